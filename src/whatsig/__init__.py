@@ -1,0 +1,1 @@
+"""What signal is that? Radio-signal classifiers and the pipeline that trains them."""

@@ -1,0 +1,73 @@
+"""The one model format: a folder with an ONNX graph and a description of it.
+
+The graph maps a batch of inputs to `scores` (logits, one per label) and `embedding`.
+Neither file can run code when it is loaded.
+"""
+
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+import onnxruntime
+from numpy.typing import NDArray
+
+from whatsig.errors import WhatsigError
+
+FORMAT_VERSION = 1
+GRAPH_FILE = "model.onnx"
+CARD_FILE = "bundle.json"
+
+onnxruntime.disable_telemetry_events()
+
+
+@dataclass(frozen=True)
+class Card:
+    """What a bundle says about its graph."""
+
+    kind: Literal["identifier", "spectrogram", "frames"]
+    """What the graph takes: an isolated signal's features, a spectrogram, or I/Q frames."""
+    labels: list[str]
+    frontend: dict[str, Any]
+    """Settings of the code that turns samples into the graph's input."""
+    provenance: dict[str, Any] = field(default_factory=dict)
+    format_version: int = FORMAT_VERSION
+
+    def write(self, folder: Path) -> None:
+        (folder / CARD_FILE).write_text(json.dumps(asdict(self), indent=1) + "\n", encoding="utf-8")
+
+
+class Bundle:
+    """A loaded model."""
+
+    def __init__(self, folder: Path, threads: int = 1) -> None:
+        self.folder = folder
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads
+        options.log_severity_level = 4
+        try:
+            fields = json.loads((folder / CARD_FILE).read_bytes())
+            if fields["format_version"] > FORMAT_VERSION:
+                raise ValueError("its format is newer than this whatsig; upgrade whatsig")
+            self.card = Card(**fields)
+            graph = (folder / GRAPH_FILE).read_bytes()
+            self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+            if self._session.get_outputs()[0].shape[-1] != len(self.card.labels):
+                raise ValueError("its labels do not match its graph")
+        except Exception as error:  # ONNX Runtime's errors share no narrower base.
+            cause = str(error).partition("\n")[0]
+            raise WhatsigError(f"{folder}: not a model bundle: {cause}") from error
+        self._input = self._session.get_inputs()[0].name
+
+    def run(self, batch: NDArray[np.float32]) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+        """Return the logits (N, labels) and the embeddings (N, width) of a batch."""
+        scores, embedding = self._session.run(["scores", "embedding"], {self._input: batch})
+        return scores, embedding
+
+
+def softmax(logits: NDArray[Any]) -> NDArray[np.float64]:
+    """Turn logits into probabilities along the last axis."""
+    weights = np.exp(logits - logits.max(axis=-1, keepdims=True), dtype=np.float64)
+    probabilities: NDArray[np.float64] = weights / weights.sum(axis=-1, keepdims=True)
+    return probabilities

@@ -1,0 +1,1 @@
+"""The command line: a thin layer, one module a command. Heavy imports wait until needed."""

@@ -1,0 +1,1 @@
+"""The stored data-set format, its splits and its windows."""

@@ -1,0 +1,27 @@
+"""The error that users see as one line instead of a traceback."""
+
+import difflib
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pydantic import ValidationError
+
+
+class WhatsigError(Exception):
+    """A fault that the user can mend. Its message is one line and names the cause."""
+
+
+def suggestion(word: str, choices: Iterable[str]) -> str:
+    """Return " (did you mean ...?)" for the choice nearest to a mistyped word, or nothing."""
+    nearest = difflib.get_close_matches(word, list(choices), n=1)
+    return f" (did you mean {nearest[0]}?)" if nearest else ""
+
+
+def first_fault(error: "ValidationError") -> str:
+    """Describe a failed validation in one line: where, and what is wrong."""
+    # A mistyped key is both unknown and, if required, missing. The unknown one is the cause.
+    fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
+    message = "unknown key" if fault["type"] == "extra_forbidden" else fault["msg"]
+    where = ".".join(map(str, fault["loc"]))
+    return f"{where}: " * bool(where) + message.removeprefix("Value error, ")

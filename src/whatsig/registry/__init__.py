@@ -1,0 +1,1 @@
+"""MLflow: tracking runs, registering models and fetching them."""

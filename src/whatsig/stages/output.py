@@ -1,0 +1,67 @@
+"""A stage's output folder, which appears whole or not at all."""
+
+import hashlib
+import json
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+from pydantic import BaseModel
+
+from whatsig.errors import WhatsigError
+
+RECEIPT = "stage.json"
+SCRATCH = "scratch"
+"""The subfolder for checkpoints: it outlives a crash, and is no part of the output."""
+
+
+def digest(folder: Path) -> str:
+    """Return the SHA-256 of the content of a finished stage's output."""
+    try:
+        return str(json.loads((folder / RECEIPT).read_bytes())["digest"])
+    except (OSError, ValueError, KeyError) as error:
+        raise WhatsigError(f"{folder}: not the output of a finished stage") from error
+
+
+def content_digest(path: Path) -> str:
+    """Return the SHA-256 of a file, or of the names and contents of a folder's files."""
+    total = hashlib.sha256()
+    for file in sorted(path.rglob("*")) if path.is_dir() else [path]:
+        if file.is_file() and file != path / RECEIPT:
+            with file.open("rb") as stream:
+                total.update(file.relative_to(path).as_posix().encode())
+                total.update(hashlib.file_digest(stream, "sha256").digest())
+    return total.hexdigest()
+
+
+@contextmanager
+def publish(out: Path, params: BaseModel, *inputs: Path) -> Iterator[Path]:
+    """Yield a work folder, and make it `out` if the block ends without an error.
+
+    After an error or a kill the work folder stays. A later run with the same parameters and
+    inputs (earlier stages' outputs) gets it back, and may resume; any other run starts afresh.
+    """
+    out = out.resolve()
+    if out.exists() and (not out.is_dir() or (any(out.iterdir()) and not (out / RECEIPT).exists())):
+        raise WhatsigError(f"{out}: exists and is not an earlier output; choose another folder")
+    out.parent.mkdir(parents=True, exist_ok=True)
+    work = out.with_name(f".{out.name}.partial")
+    job = {"params": params.model_dump(mode="json"), "inputs": [digest(path) for path in inputs]}
+    try:
+        lock = FileLock(out.with_name(f".{out.name}.lock")).acquire(blocking=False)
+    except Timeout:
+        raise WhatsigError(f"{out}: another run is writing it") from None
+    with lock:
+        marker = work / SCRATCH / "job.json"
+        if not marker.exists() or marker.read_text(encoding="utf-8") != json.dumps(job):
+            shutil.rmtree(work, ignore_errors=True)
+            marker.parent.mkdir(parents=True)
+            marker.write_text(json.dumps(job), encoding="utf-8")
+        yield work
+        shutil.rmtree(work / SCRATCH)
+        receipt = json.dumps({**job, "digest": content_digest(work)}, indent=1)
+        (work / RECEIPT).write_text(receipt, encoding="utf-8")
+        shutil.rmtree(out, ignore_errors=True)
+        work.rename(out)

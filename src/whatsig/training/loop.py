@@ -1,0 +1,184 @@
+"""The one training loop: CPU or CUDA, seeded, budgeted and resumable."""
+
+import copy
+import math
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+from torch.utils.data import DataLoader, Dataset
+from tqdm import tqdm
+
+from whatsig.errors import WhatsigError
+from whatsig.params.base import Schedule
+from whatsig.training.objective import Objective
+
+MakeBatch = Callable[[NDArray[np.int64], np.random.Generator], Sequence[NDArray[Any]]]
+"""Given the indices of some examples and a generator, return the objective's arguments."""
+
+
+@dataclass
+class History:
+    """How far a training run has come. `checks` holds one row per validation."""
+
+    step: int = 0
+    seconds: float = 0.0
+    best_score: float = -math.inf
+    checks_since_best: int = 0
+    finished: bool = False
+    checks: list[dict[str, float]] = field(default_factory=list)
+
+
+class Batches(Dataset[Sequence[NDArray[Any]]]):
+    """Batch number `step` depends on the seed and the step alone, whoever computes it."""
+
+    def __init__(self, make: MakeBatch, examples: int, batch_size: int, seed: int) -> None:
+        self.make, self.examples, self.seed = make, examples, seed
+        self.batch_size = min(batch_size, examples)
+        self.per_epoch = examples // self.batch_size
+        self._epoch, self._order = -1, np.arange(0)
+
+    def __getitem__(self, step: int) -> Sequence[NDArray[Any]]:
+        epoch, index = divmod(step, self.per_epoch)
+        if epoch != self._epoch:
+            self._order = np.random.default_rng([self.seed, 0, epoch]).permutation(self.examples)
+            self._epoch = epoch
+        chosen = self._order[index * self.batch_size : (index + 1) * self.batch_size]
+        return self.make(chosen, np.random.default_rng([self.seed, 1, step]))
+
+
+def choose_device(schedule: Schedule) -> torch.device:
+    if schedule.device == "cuda" and not torch.cuda.is_available():
+        raise WhatsigError("device is cuda, but PyTorch finds no CUDA device")
+    return torch.device("cuda" if schedule.device != "cpu" and torch.cuda.is_available() else "cpu")
+
+
+def mixed_precision(device: torch.device) -> torch.autocast:
+    """Compute in bfloat16 where the hardware does it natively."""
+    native = torch.cuda.is_bf16_supported if device.type == "cuda" else _cpu_has_bfloat16
+    return torch.autocast(device.type, torch.bfloat16, enabled=native())
+
+
+def _cpu_has_bfloat16() -> bool:
+    return bool(torch.cpu.get_capabilities().get("avx512_bf16", False))
+
+
+def rate_factor(schedule: Schedule, progress: float) -> float:
+    """Return the multiple of the learning rate that holds at a progress from 0 to 1."""
+    if progress < schedule.warmup:
+        return progress / schedule.warmup
+    if schedule.decay == "constant":
+        return 1.0
+    return 0.5 + 0.5 * math.cos(math.pi * (progress - schedule.warmup) / (1 - schedule.warmup))
+
+
+@torch.no_grad()
+def logits_of(network: nn.Module, x: NDArray[Any], batch_size: int = 256) -> NDArray[np.float32]:
+    """Run a network that returns (logits, embedding) over many inputs, on its own device."""
+    device = next(network.parameters()).device
+    batches = (x[start : start + batch_size] for start in range(0, len(x), batch_size))
+    logits = [network(torch.tensor(batch, device=device).float())[0] for batch in batches]
+    return torch.cat(logits).float().cpu().numpy()
+
+
+def fit(
+    objective: Objective,
+    make_batch: MakeBatch,
+    *,
+    examples: int,
+    validate: Callable[[], float],
+    schedule: Schedule,
+    seed: int,
+    checkpoint: Path,
+) -> History:
+    """Train, and leave the objective on the CPU with the weights that validated best.
+
+    `validate` returns a score, higher being better; it runs in evaluation mode, without
+    gradients. If `checkpoint` exists, training goes on from it as if it had never stopped.
+    Seed torch before building the network: `seed` covers the batches and the dropout.
+    """
+    device = choose_device(schedule)
+    optimizer = objective.to(device).optimizer(schedule)
+    rates = [group["lr"] for group in optimizer.param_groups]
+    batches = Batches(make_batch, examples, schedule.batch_size, seed)
+    steps, checks = schedule.epochs * batches.per_epoch, schedule.checks or schedule.epochs
+    history, best = History(), objective.state_dict()
+    if checkpoint.exists():
+        saved = torch.load(checkpoint, map_location=device, weights_only=True)
+        objective.load_state_dict(saved["objective"])
+        optimizer.load_state_dict(saved["optimizer"])
+        history, best = History(**saved["history"]), saved["best"]
+
+    clock = time.process_time if schedule.clock == "cpu" else time.monotonic
+    started, budget = clock() - history.seconds, 60 * (schedule.minutes or math.inf)
+
+    def progress() -> float:
+        return min(1.0, max(history.step / steps, (clock() - started) / budget))
+
+    remaining = range(0) if history.finished else range(history.step, steps)
+    loader = DataLoader(batches, None, sampler=remaining, num_workers=schedule.workers)
+    losses: list[Tensor] = []
+    due = math.floor(progress() * checks + 1e-9) + 1
+    with tqdm(desc=checkpoint.stem, total=100, unit="%", mininterval=5) as bar:
+        for batch in loader:
+            factor = rate_factor(schedule, progress())
+            for group, rate in zip(optimizer.param_groups, rates, strict=True):
+                group["lr"] = rate * factor
+            torch.default_generator.manual_seed(seed << 32 | history.step)
+            if device.type == "cuda":
+                torch.cuda.manual_seed(seed << 32 | history.step)
+            with mixed_precision(device):
+                loss = objective.train()(*(part.to(device) for part in batch))
+            optimizer.zero_grad()
+            loss.backward()
+            optimizer.step()
+            objective.after_step(rates[0] * factor)
+            losses.append(loss.detach())
+            history.step += 1
+            now = progress()
+            bar.update(int(100 * now) - bar.n)
+            if now < 1 and now * checks + 1e-9 < due:
+                continue
+
+            mean_loss, losses = torch.stack(losses).mean().item(), []
+            if not math.isfinite(mean_loss):
+                raise WhatsigError(f"{checkpoint.stem}: the loss diverged; lower learning_rate")
+            objective.eval()
+            with torch.no_grad(), mixed_precision(device):
+                score = validate()
+            history.checks_since_best += 1
+            if score > history.best_score:
+                history.best_score, history.checks_since_best = score, 0
+                best = copy.deepcopy(objective.state_dict())
+            history.seconds = clock() - started
+            history.finished = now == 1 or history.checks_since_best == schedule.patience
+            row = {"step": history.step, "seconds": history.seconds, "loss": mean_loss}
+            history.checks.append({**row, "score": score})
+            bar.set_postfix(loss=mean_loss, validation=score, refresh=False)
+            _save(checkpoint, objective, optimizer, history, best)
+            due = math.floor(now * checks + 1e-9) + 1
+            if history.finished:
+                break
+    objective.load_state_dict(best)
+    objective.cpu().eval()
+    return history
+
+
+def _save(
+    checkpoint: Path,
+    objective: Objective,
+    optimizer: torch.optim.Optimizer,
+    history: History,
+    best: dict[str, Tensor],
+) -> None:
+    state = {"objective": objective.state_dict(), "optimizer": optimizer.state_dict()}
+    checkpoint.parent.mkdir(parents=True, exist_ok=True)
+    unfinished = checkpoint.with_suffix(".partial")
+    torch.save({**state, "history": asdict(history), "best": best}, unfinished)
+    unfinished.replace(checkpoint)
