@@ -18,7 +18,8 @@ def export(network: nn.Module, example: Tensor, card: Card, folder: Path) -> Non
     one is whole.
     """
     folder.mkdir(parents=True, exist_ok=True)
-    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    for exporter in ("torch.onnx", "onnxscript"):
+        logging.getLogger(exporter).setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):
         program = torch.onnx.export(
             network.eval(),

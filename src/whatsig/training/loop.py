@@ -3,7 +3,8 @@
 import copy
 import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,8 @@ from tqdm import tqdm
 from whatsig.errors import WhatsigError
 from whatsig.params.base import Schedule
 from whatsig.training.objective import Objective
+
+BAR_FORMAT = "{desc}: {percentage:3.0f}% [{elapsed}<{remaining}{postfix}]"
 
 MakeBatch = Callable[[NDArray[np.int64], np.random.Generator], Sequence[NDArray[Any]]]
 """Given the indices of some examples and a generator, return the objective's arguments."""
@@ -67,6 +70,16 @@ def mixed_precision(device: torch.device) -> torch.autocast:
 
 def _cpu_has_bfloat16() -> bool:
     return bool(torch.cpu.get_capabilities().get("avx512_bf16", False))
+
+
+@contextmanager
+def _without_denormals() -> Iterator[None]:
+    """Flush denormal numbers to zero. Vanishing gradients otherwise slow a CPU many times over."""
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)
 
 
 def rate_factor(schedule: Schedule, progress: float) -> float:
@@ -125,14 +138,13 @@ def fit(
     loader = DataLoader(batches, None, sampler=remaining, num_workers=schedule.workers)
     losses: list[Tensor] = []
     due = math.floor(progress() * checks + 1e-9) + 1
-    with tqdm(desc=checkpoint.stem, total=100, unit="%", mininterval=5) as bar:
+    bar = tqdm(desc=checkpoint.stem, total=100, mininterval=5, bar_format=BAR_FORMAT)
+    with bar, _without_denormals():
         for batch in loader:
             factor = rate_factor(schedule, progress())
             for group, rate in zip(optimizer.param_groups, rates, strict=True):
                 group["lr"] = rate * factor
-            torch.default_generator.manual_seed(seed << 32 | history.step)
-            if device.type == "cuda":
-                torch.cuda.manual_seed(seed << 32 | history.step)
+            _seed_step(seed, history.step, device)
             with mixed_precision(device):
                 loss = objective.train()(*(part.to(device) for part in batch))
             optimizer.zero_grad()
@@ -168,6 +180,13 @@ def fit(
     objective.load_state_dict(best)
     objective.cpu().eval()
     return history
+
+
+def _seed_step(seed: int, step: int, device: torch.device) -> None:
+    mixed = int(np.random.SeedSequence([seed, 2, step]).generate_state(1)[0])
+    torch.default_generator.manual_seed(mixed)  # It reads only the low 32 bits of a seed.
+    if device.type == "cuda":
+        torch.cuda.manual_seed(mixed)
 
 
 def _save(

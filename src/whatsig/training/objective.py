@@ -1,5 +1,7 @@
 """What the training loop minimises."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 
@@ -9,9 +11,13 @@ from whatsig.params.base import Schedule
 class Objective(nn.Module):
     """A network with its loss: calling it on the tensors of one batch gives a scalar."""
 
+    def parameter_groups(self, schedule: Schedule) -> list[dict[str, Any]]:
+        """Say what is trained. A group may have its own `lr`, which the schedule then scales."""
+        return [{"params": [part for part in self.parameters() if part.requires_grad]}]
+
     def optimizer(self, schedule: Schedule) -> torch.optim.Optimizer:
-        """Build the schedule's optimiser over the trainable parameters."""
-        parameters = [parameter for parameter in self.parameters() if parameter.requires_grad]
+        """Build the schedule's optimiser."""
+        parameters = self.parameter_groups(schedule)
         rate, decay = schedule.learning_rate, schedule.weight_decay
         if schedule.optimizer == "sgd":
             return torch.optim.SGD(parameters, rate, schedule.momentum, weight_decay=decay)

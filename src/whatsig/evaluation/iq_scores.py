@@ -1,0 +1,105 @@
+"""Scores of the I/Q track's runs on one test set."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from whatsig.evaluation.metrics import accuracy, confusion, kappa
+
+MOST_SNRS = 40
+
+
+@dataclass(frozen=True)
+class TestSet:
+    __test__ = False
+
+    classes: list[str]
+    truth: NDArray[Any]
+    snr_db: NDArray[Any] | None
+
+    def counts(self, predicted: NDArray[Any], snr_db: float | None = None) -> NDArray[np.int64]:
+        """Return the confusion matrix, of all frames or of those at one of `snrs`."""
+        rows = slice(None) if snr_db is None else self._snr_of_each() == snr_db
+        return confusion(self.truth[rows], predicted[rows], len(self.classes))
+
+    @property
+    def snrs(self) -> list[float]:
+        return [] if self.snr_db is None else np.unique(self._snr_of_each()).tolist()
+
+    def _snr_of_each(self) -> NDArray[Any]:
+        """Measured SNRs, which hardly repeat, are rounded to even decibels."""
+        assert self.snr_db is not None
+        few = len(np.unique(self.snr_db)) <= MOST_SNRS
+        return self.snr_db if few else 2 * np.round(self.snr_db / 2)
+
+
+@dataclass(frozen=True)
+class Result:
+    """What one method, with one seed, answered."""
+
+    method: str
+    title: str
+    seed: int
+    parameters: int
+    training_seconds: float
+    predicted: NDArray[Any]
+
+
+@dataclass(frozen=True)
+class Summary:
+    """One method over its seeds. Deviations are sample standard deviations, given two seeds."""
+
+    title: str
+    seeds: list[int]
+    parameters: int
+    training_seconds: float
+    accuracy: float
+    accuracy_deviation: float | None
+    kappa: float
+    kappa_deviation: float | None
+    accuracy_by_snr: dict[float, float]
+
+
+def summarise(test: TestSet, results: Sequence[Result]) -> dict[str, Summary]:
+    """Return each method's summary, in the order in which the methods first appear."""
+    methods = dict.fromkeys(result.method for result in results)
+    return {name: _summary(test, [r for r in results if r.method == name]) for name in methods}
+
+
+def _summary(test: TestSet, runs: list[Result]) -> Summary:
+    counts = [test.counts(run.predicted) for run in runs]
+    by_snr = {
+        snr: float(np.mean([accuracy(test.counts(run.predicted, snr)) for run in runs]))
+        for snr in test.snrs
+    }
+    return Summary(
+        runs[0].title,
+        [run.seed for run in runs],
+        runs[0].parameters,
+        float(np.mean([run.training_seconds for run in runs])),
+        *_mean_and_deviation([accuracy(each) for each in counts]),
+        *_mean_and_deviation([kappa(each) for each in counts]),
+        by_snr,
+    )
+
+
+def _mean_and_deviation(values: list[float]) -> tuple[float, float | None]:
+    return float(np.mean(values)), float(np.std(values, ddof=1)) if len(values) > 1 else None
+
+
+def ranked_classes(counts: NDArray[np.int64]) -> NDArray[np.int64]:
+    """Return the classes that have test frames, from the best recall to the worst."""
+    tested = np.flatnonzero(counts.sum(axis=1))
+    return tested[np.argsort(-counts[tested, tested] / counts[tested].sum(axis=1), kind="stable")]
+
+
+def with_others_pooled(counts: NDArray[np.int64], chosen: NDArray[np.int64]) -> NDArray[np.int64]:
+    """Shrink a confusion matrix to the chosen classes and one more, for all the others."""
+    place = np.full(len(counts), len(chosen))
+    place[chosen] = np.arange(len(chosen))
+    pooled = np.zeros((len(chosen) + 1,) * 2, np.int64)
+    np.add.at(pooled, (place[:, None], place), counts)
+    return pooled

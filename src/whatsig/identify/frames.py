@@ -1,0 +1,129 @@
+"""Label I/Q frames with a model that `whatsig learn` or the I/Q track made."""
+
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from whatsig.bundle import Bundle, softmax
+from whatsig.errors import WhatsigError
+
+BATCH_SAMPLES = 2**13
+MEMORY_LIMIT_BYTES = 8 * 2**30
+"""For the formats that must be read whole."""
+
+
+@dataclass(frozen=True, slots=True)
+class Prediction:
+    label: str
+    confidence: float
+
+
+def as_frames(array: NDArray[Any]) -> NDArray[Any]:
+    """View real (N, 2, L) or (N, L, 2), or complex (N, L), as (N, 2, L) without reading it."""
+    if array.dtype.kind == "c" and array.ndim == 2:
+        array = array[..., None].view(array.real.dtype)
+    if array.dtype.kind not in "iuf" or array.ndim != 3 or 2 not in array.shape[1:]:
+        raise WhatsigError(
+            "frames must be real (N, 2, L) or (N, L, 2), or complex (N, L), "
+            f"not {array.dtype} {array.shape}"
+        )
+    return array if array.shape[1] == 2 else array.transpose(0, 2, 1)
+
+
+def as_floats(frames: NDArray[Any], first: int = 0) -> NDArray[np.float32]:
+    """Read some frames, the first of which has the number `first`, and refuse NaN and infinity.
+
+    Unsigned samples are offset binary, as an RTL-SDR writes them.
+    """
+    with np.errstate(over="ignore"):
+        floats = np.array(frames, np.float32, order="C")
+    if frames.dtype.kind == "u":
+        floats -= np.iinfo(frames.dtype).max / 2
+    if not (finite := np.isfinite(floats).all(axis=(1, 2))).all():
+        raise WhatsigError(f"frame {first + finite.argmin()} holds a NaN or an infinity")
+    return floats
+
+
+def unit_power(frames: NDArray[np.float32]) -> NDArray[np.float32]:
+    """The whole front end: scale each frame to a mean |I + jQ|^2 of one. Silence stays silent."""
+    power = 2 * np.square(frames, dtype=np.float64).mean(axis=(1, 2), keepdims=True)
+    return (frames / np.sqrt(np.where(power, power, 1))).astype(np.float32)
+
+
+def load_model(folder: Path, threads: int = 1) -> Bundle:
+    """Open a bundle that classifies I/Q frames."""
+    model = Bundle(folder, threads)
+    if model.card.kind != "frames":
+        raise WhatsigError(f"{folder}: a model of audio modes; use it with `identify --model`")
+    if "frame_length" not in model.card.frontend:
+        raise WhatsigError(f"{folder}: not a model bundle: it states no frame length")
+    return model
+
+
+def frame_logits(model: Bundle, array: NDArray[Any]) -> Iterator[NDArray[np.float32]]:
+    """Yield the logits of frames, a batch at a time."""
+    frames, length = as_frames(array), model.card.frontend["frame_length"]
+    if frames.shape[2] != length:
+        raise WhatsigError(f"frames have {frames.shape[2]} samples, but the model takes {length}")
+    batch = max(1, BATCH_SAMPLES // length)
+    for start in range(0, len(frames), batch):
+        yield model.run(unit_power(as_floats(frames[start : start + batch], start)))[0]
+
+
+def predict(model: Bundle, frames: NDArray[Any]) -> Iterator[Prediction]:
+    """Yield each frame's likeliest label. Frames may have any level and any `as_frames` layout."""
+    for logits in frame_logits(model, frames):
+        for row in softmax(logits):
+            yield Prediction(model.card.labels[row.argmax()], float(row.max()))
+
+
+@contextmanager
+def reading(file: Path) -> Iterator[None]:
+    """Put the file's name before whatever goes wrong with it."""
+    try:
+        yield
+    except WhatsigError as error:
+        named = str(error).startswith(str(file))
+        raise WhatsigError(str(error) if named else f"{file}: {error}") from error
+    except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
+        raise WhatsigError(f"{error.filename or file}: {error.strerror}") from error
+    except (OSError, ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+        cause = str(error).partition("\n")[0]
+        raise WhatsigError(f"{file}: truncated, or not in the expected format: {cause}") from error
+
+
+def check_memory(size_bytes: int) -> None:
+    if size_bytes > MEMORY_LIMIT_BYTES:
+        raise WhatsigError(
+            "over 8 GiB, the limit for a format that is read whole; use .npy or HDF5"
+        )
+
+
+def load_npz(file: Path) -> dict[str, NDArray[Any]]:
+    """Read every array of an `.npz`. Arrays of objects, which are pickles, are refused."""
+    with zipfile.ZipFile(file) as archive:
+        check_memory(sum(member.file_size for member in archive.infolist()))
+        names = [name for name in archive.namelist() if name.endswith(".npy")]
+        return {name[:-4]: np.lib.format.read_array(archive.open(name)) for name in names}
+
+
+def load_frames(file: Path) -> NDArray[Any]:
+    """Open an `.npy`, or the `x` of an `.npz`, as (N, 2, L). One frame alone is a batch of one."""
+    with reading(file):
+        if file.suffix.lower() == ".npy":
+            array: NDArray[Any] | None = np.lib.format.open_memmap(file, "r")
+        elif file.suffix.lower() == ".npz":
+            array = load_npz(file).get("x")
+        else:
+            raise WhatsigError("frames must be in an .npy or .npz file")
+        if array is None or not array.size:
+            raise WhatsigError("holds no frames (in an .npz, they are the array `x`)")
+        alone = array.ndim == (1 if array.dtype.kind == "c" else 2)
+        return as_frames(array[None] if alone and (array.ndim == 1 or 2 in array.shape) else array)

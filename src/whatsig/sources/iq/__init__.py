@@ -1,0 +1,1 @@
+"""Sources of I/Q frames: generators, public data sets and users' files."""

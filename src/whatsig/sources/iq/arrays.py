@@ -1,0 +1,113 @@
+"""Frames and labels in NumPy and MATLAB files, which is also how the ADS-B sets come."""
+
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+import scipy.io
+from numpy.typing import NDArray
+
+from whatsig.datasets.store import UNLABELLED, Metadata
+from whatsig.errors import WhatsigError
+from whatsig.identify.frames import as_frames, check_memory, reading
+from whatsig.sources.iq.source import Source, in_chunks
+
+SPLIT_NAME = r"(?<=_)(train|val|valid|validation|test)(?=_)"
+LABEL_FILES = {
+    r"^X(_.+Class\.npy)$": r"Y\1",
+    r"^(.+_)data\.npy$": r"\1label.npy",
+    r"^x\.npy$": "y.npy",
+}
+"""From the name of a file of frames to the name of the file of its labels."""
+
+
+def named_arrays(arrays: Mapping[Any, NDArray[Any]]) -> Source:
+    """Read `x` and `y`, or `data` and `label`; and `classes`, `group` and `snr_db` if present."""
+    x, y = ("data", "label") if "data" in arrays else ("x", "y")
+    if x not in arrays or y not in arrays:
+        found = ", ".join(map(str, arrays)) or "none"
+        raise WhatsigError(f"needs the arrays x and y, or data and label; it has {found}")
+    classes, labels = _indices(arrays[y], arrays.get("classes"))
+    snr_db = arrays["snr_db"].astype(float).ravel() if "snr_db" in arrays else None
+    group = arrays["group"].ravel() if "group" in arrays else None
+    metadata = Metadata(classes=classes, origin="unstated")
+    return Source(metadata, in_chunks(as_frames(arrays[x])), labels, group, snr_db)
+
+
+def read_mat(file: Path) -> dict[str, NDArray[Any]]:
+    """Read the arrays of a MATLAB file. Version 7.3 is HDF5, with the axes reversed."""
+    check_memory(file.stat().st_size)
+    if not h5py.is_hdf5(file):
+        try:
+            content = scipy.io.loadmat(file)
+        except (scipy.io.matlab.MatReadError, IndexError, TypeError) as error:
+            raise ValueError(error) from error
+        return {name: array for name, array in content.items() if not name.startswith("__")}
+    with h5py.File(file) as content:
+        arrays = {name: item for name, item in content.items() if isinstance(item, h5py.Dataset)}
+        check_memory(sum(array.nbytes for array in arrays.values()))
+        return {name: array[...].T for name, array in arrays.items()}
+
+
+def npy_pairs(path: Path) -> Source:
+    """Read pairs of `.npy` files, pooling a set's splits. `path` is its folder, or one file."""
+    folder = path if path.is_dir() else path.parent
+    sets: dict[str, list[tuple[Path, Path]]] = {}
+    for file in sorted(folder.glob("*.npy")):
+        for pattern, replacement in LABEL_FILES.items():
+            if re.match(pattern, file.name):
+                pair = file, file.with_name(re.sub(pattern, replacement, file.name))
+                sets.setdefault(re.sub(SPLIT_NAME, "*", file.name), []).append(pair)
+    names = [name for name in sets if path.is_dir() or name == re.sub(SPLIT_NAME, "*", path.name)]
+    if not names:
+        raise WhatsigError(
+            "found no frames with labels: expected SigMF recordings, x.npy and y.npy, "
+            "NAME_SPLIT_{data,label}.npy, or {X,Y}_SPLIT_NClass.npy"
+        )
+    if len(names) > 1:
+        raise WhatsigError(f"holds several sets ({', '.join(names)}); name one file of frames")
+    frames, labels = zip(*(_open_pair(*pair) for pair in sets[names[0]]), strict=True)
+    classes, y = _indices(np.concatenate(labels), None)
+    chunks = (chunk for array in frames for chunk in in_chunks(array))
+    return Source(Metadata(classes=classes, origin="unstated"), chunks, y)
+
+
+def _open_pair(frames_file: Path, labels_file: Path) -> tuple[NDArray[Any], NDArray[Any]]:
+    with reading(frames_file):
+        frames = as_frames(np.lib.format.open_memmap(frames_file, "r"))
+    with reading(labels_file):
+        labels = _one_a_frame(np.lib.format.open_memmap(labels_file, "r"))
+        if len(labels) != len(frames):
+            raise WhatsigError(f"holds {len(labels)} labels for {len(frames)} frames")
+    return frames, labels
+
+
+def _one_a_frame(labels: NDArray[Any]) -> NDArray[Any]:
+    if labels.size != max(labels.shape, default=0):
+        raise WhatsigError(f"labels must have shape (N,), not {labels.shape}")
+    return labels.ravel()
+
+
+def _indices(labels: NDArray[Any], names: NDArray[Any] | None) -> tuple[list[str], NDArray[Any]]:
+    """Return the class names and each frame's index. Without names, the labels name themselves."""
+    labels = _one_a_frame(labels)
+    if labels.dtype.kind in "SU":
+        return index_names(labels.astype(str).tolist())
+    if labels.dtype.kind not in "biuf" or not np.isfinite(labels).all() or (labels % 1).any():
+        raise WhatsigError("labels must be whole numbers or text, without NaN")
+    labels = labels.astype(np.int64)
+    if names is not None:
+        return [name.strip() for name in names.astype(str).ravel().tolist()], labels
+    values = np.unique(labels[labels != UNLABELLED])
+    indices = np.where(labels == UNLABELLED, UNLABELLED, np.searchsorted(values, labels))
+    return [str(value) for value in values], indices
+
+
+def index_names(labels: Sequence[str]) -> tuple[list[str], NDArray[np.int64]]:
+    """Return the sorted names and each label's index among them. An empty label is no label."""
+    classes = sorted(set(labels) - {""})
+    index = {name: number for number, name in enumerate(classes)}
+    return classes, np.array([index.get(label, UNLABELLED) for label in labels], np.int64)

@@ -1,0 +1,29 @@
+"""ingest: generated frames, or a data set on disk, to the stored format."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from whatsig.identify.frames import reading
+from whatsig.params.iq import Captures, File, Ingest, Modulations, Transmitters
+from whatsig.sources.iq.captures import read_captures
+from whatsig.sources.iq.layouts import read_file
+from whatsig.sources.iq.modulations import generate
+from whatsig.sources.iq.source import store
+from whatsig.sources.iq.transmitters import simulate
+from whatsig.stages.output import publish
+
+
+def run(params: Ingest, out: Path) -> None:
+    with publish(out, params) as folder:
+        match params.source:
+            case Modulations() as modulations:
+                store(generate(modulations), folder)
+            case Captures() as captures:
+                store(read_captures(captures), folder)
+            case Transmitters() as transmitters:
+                store(simulate(transmitters), folder)
+            case File() as file:
+                with reading(file.path):
+                    source = read_file(file)
+                    metadata = source.metadata.model_copy(update={"origin": file.origin})
+                    store(replace(source, metadata=metadata), folder)

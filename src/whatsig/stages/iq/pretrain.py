@@ -1,0 +1,80 @@
+"""pretrain: self-supervised training of each run's encoder, on the training split alone."""
+
+from dataclasses import dataclass
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from safetensors.torch import save_file
+
+from whatsig.channel.iq_views import Frames
+from whatsig.errors import WhatsigError
+from whatsig.params.iq import Pretrain
+from whatsig.stages.iq.runs import ENCODER_FILE, Run, Splits, sample
+from whatsig.stages.output import SCRATCH, publish
+from whatsig.training.loop import fit
+from whatsig.training.methods import find_method
+from whatsig.training.methods.method import Pretext
+
+
+def run(params: Pretrain, data: Path, out: Path) -> None:
+    methods = {name: find_method(name) for name in params.methods}
+    with publish(out, params, data) as folder:
+        splits = Splits.open(data)
+        for position, (seed, name) in enumerate(product(params.seeds, methods)):
+            method = methods[name]
+            record = Run(
+                method=name, title=method.title, seed=seed, position=position, sizes=params.sizes
+            )
+            if not record.is_done(folder):
+                if method.pretext:
+                    _pretrain(record, method.pretext, params, splits, folder)
+                record.write(folder)
+
+
+@dataclass(frozen=True)
+class Views:
+    """Makes a batch of pairs of views."""
+
+    splits: Splits
+    rows: NDArray[np.int64]
+    pretext: Pretext
+
+    def __call__(
+        self, chosen: NDArray[np.int64], rng: np.random.Generator
+    ) -> tuple[Frames, Frames]:
+        return self.pretext.views(self.splits.data["x"][self.rows[chosen]], self.splits.policy, rng)
+
+
+def _pretrain(
+    record: Run, pretext: Pretext, params: Pretrain, splits: Splits, folder: Path
+) -> None:
+    rows, held_out = splits.for_pretraining()
+    if min(len(rows), len(held_out)) < 2:
+        raise WhatsigError("too few training recordings to pre-train on; use a supervised method")
+    torch.manual_seed(record.seed)
+    build = find_method(record.method).network
+    network = build(splits.frame_length, len(splits.classes), params.sizes)
+    objective = pretext.objective(network)
+    check = Views(splits, sample(held_out, params.validation_frames), pretext)
+
+    def validate() -> float:
+        rng, device = np.random.default_rng(0), next(objective.parameters()).device
+        count = max(1, len(check.rows) // params.schedule.batch_size)
+        batches = (check(part, rng) for part in np.array_split(np.arange(len(check.rows)), count))
+        losses = [objective(*(torch.tensor(v, device=device) for v in views)) for views in batches]
+        return -torch.stack(losses).mean().item()
+
+    record.pretraining = fit(
+        objective,
+        Views(splits, rows, pretext),
+        examples=len(rows),
+        validate=validate,
+        schedule=params.schedule,
+        seed=record.seed,
+        checkpoint=folder / SCRATCH / f"pretrain-{record.name}.pt",
+    ).checks
+    (folder / record.name).mkdir(exist_ok=True)
+    save_file(network.get_submodule("encoder").state_dict(), folder / record.name / ENCODER_FILE)
