@@ -1,0 +1,1 @@
+"""Real fldigi, run headless, as a source of transmissions."""

@@ -1,0 +1,200 @@
+"""Drive one fldigi process: `python -m whatsig.sources.fldigi.session FOLDER`.
+
+It reads a `Job` from FOLDER/job.json and writes FOLDER/N.pcm for take N. fldigi's XML-RPC server
+listens on every interface, so this must only run in a network namespace of its own; `transmit`
+starts it there.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import threading
+import wave
+import xmlrpc.client
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from tenacity import Retrying, retry_if_exception_type, retry_if_result, stop_after_delay
+from tenacity.wait import wait_fixed
+
+T = TypeVar("T")
+
+SERVER = "http://127.0.0.1:7362"
+CARRIER_HZ = 1500
+TRIM_MARGIN_S = 3.0
+WAV_RATE_SETTING = {8000: 0, 11025: 1, 16000: 2}
+PREFS_HEADER = "; FLTK\n;\n;\n\n[.]\n\n"
+SETTINGS: dict[str, float | str] = {
+    "AUDIOIO": 3,  # files only
+    "MYCALL": "N0CALL",
+    "TX_TIMEOUT": 0,
+    "TRANSMITRSID": 0,
+    "HIGHFREQCUTOFF": 4000,
+    "SAMPLECONVERTER": 3,  # sample and hold, which is exact at the modem's own rate
+    "CHECK_FOR_UPDATES": 0,
+    "USEPSKREP": 0,
+    "XML_LOGBOOK": 0,
+    "CLIENT_TO_FLRIG": 0,
+    "DXC_AUTO_CONNECT": 0,
+}
+
+
+@dataclass(frozen=True)
+class Take:
+    """So many seconds of a text, which is repeated if it is too short."""
+
+    seconds: int
+    text: str
+
+
+@dataclass(frozen=True)
+class Job:
+    """One transmission: fldigi closes its WAV file after the first, so the takes follow on."""
+
+    modem: str
+    rate_hz: int
+    settings: dict[str, float]
+    """Keys in capitals are those of fldigi_def.xml; the others are those of fldigi.prefs."""
+    takes: list[Take]
+    opening: bool = False
+    """Whether the first take starts with the preamble. Every other take is payload only."""
+    idle: bool = False
+    """Whether nothing is typed, so that the one take is the preamble and then the idle signal."""
+
+
+def wait_for(probe: Callable[[], T], what: str, seconds: float = 30) -> T:
+    def give_up(_: object) -> None:
+        sys.exit(f"no {what} after {seconds} s")
+
+    not_yet = retry_if_result(lambda result: not result) | retry_if_exception_type(OSError)
+    stop = stop_after_delay(seconds)
+    return Retrying(retry=not_yet, stop=stop, wait=wait_fixed(0.05), retry_error_callback=give_up)(
+        probe
+    )
+
+
+def write_home(home: Path, settings: dict[str, float | str]) -> None:
+    """Write the settings, which also keep the first-run wizard away, and the idle macro."""
+    body = "".join(f"<{key}>{value}</{key}>\n" for key, value in settings.items() if key.isupper())
+    state = "".join(f"{key}:{value}\n" for key, value in settings.items() if key.islower())
+    files = {
+        ".fldigi/fldigi_def.xml": f"<FLDIGI_DEFS>\n{body}</FLDIGI_DEFS>\n",
+        ".fldigi/macros/macros.mdf": "//fldigi macro definition file extended\n/$ 0 i\n<IDLE:1>\n",
+        ".fltk/fltk.org/fltk.prefs": f"{PREFS_HEADER}[./options]\n\nFNFCUsesGTK:0\n",
+    }
+    if state:
+        files[".fldigi/fldigi.prefs"] = f"{PREFS_HEADER}version:4.1\ndual_channels:YES\n{state}"
+    for name, content in files.items():
+        (home / name).parent.mkdir(parents=True, exist_ok=True)
+        (home / name).write_text(content)
+
+
+def start(stack: ExitStack, command: list[str], **options: Any) -> "subprocess.Popen[bytes]":
+    process = subprocess.Popen(command, stderr=subprocess.DEVNULL, **options)
+    stack.callback(process.wait)
+    stack.callback(process.kill)
+    return process
+
+
+def start_capture(home: Path) -> Path:
+    """Click File > Audio > TX generate, which has no XML-RPC call, and return the WAV file."""
+
+    def xdotool(words: str) -> list[str]:
+        command = ["xdotool", *words.split()]
+        return subprocess.run(command, capture_output=True, text=True).stdout.split()
+
+    window = wait_for(lambda: xdotool("search --onlyvisible --name ^fldigi"), "window")[0]
+    xdotool(f"mousemove --window {window} 20 10 sleep 0.3 click 1 sleep 0.5")
+    xdotool("key --delay 60 Down Down Down Down Down Right Down Return")
+    dialog = wait_for(lambda: xdotool("search --onlyvisible --name Audio.file"), "dialog", 8)[0]
+    xdotool(f"mousemove --window {dialog} 100 100 sleep 0.5 key Return")
+    return wait_for(lambda: list(home.glob("generate*.wav")), "WAV file", 8)[0]
+
+
+def send(text: str) -> float:
+    """Run the modulator without sleeping, and return the seconds that it sent."""
+    fldigi: Any = xmlrpc.client.ServerProxy(SERVER)
+    reply = fldigi.main.get_tx_timing(xmlrpc.client.Binary(text.encode("ascii")))
+    return float(reply.split(":")[2])
+
+
+def fill(text: str, seconds: float, overhead_s: float) -> tuple[str, float]:
+    """Return enough of a text to last so many seconds, and how long that does last."""
+    characters = 16
+    for _ in range(20):
+        enough = (text * (1 + characters // len(text)))[:characters]
+        lasts_s = send(enough) - overhead_s
+        if lasts_s >= seconds:
+            return enough, lasts_s
+        growth = 1.1 * seconds / max(lasts_s, 0.01)
+        characters = round(characters * (growth if lasts_s > 5 else min(growth, 4)))
+    sys.exit("the modem sends nothing")
+
+
+def record_text(job: Job, home: Path) -> tuple[Path, list[float]]:
+    """Send all the takes, and return the WAV file and the second at which each take starts.
+
+    A margin on both sides of each keeps it clear of its neighbours' text, however long the
+    modem's interleaver is.
+    """
+    overhead_s = send("e")
+    margin_s = overhead_s + TRIM_MARGIN_S
+    texts: list[str] = []
+    starts, position = [], 0.0
+    for take in job.takes:
+        text, lasts_s = fill(take.text, take.seconds + margin_s + TRIM_MARGIN_S, overhead_s)
+        starts.append(0.0 if job.opening and not texts else position + margin_s)
+        texts.append(text)
+        position += lasts_s
+    wav = start_capture(home)
+    sent_s = send("".join(texts) + "e")
+    wait_for(lambda: wav.stat().st_size >= 2 * job.rate_hz * min(sent_s, position), "whole file")
+    return wav, starts
+
+
+def record_idle(job: Job, home: Path, fldigi: Any) -> tuple[Path, list[float]]:
+    """The idle macro holds the text back for ever, so the transmission never ends."""
+
+    def send_nothing() -> None:
+        with suppress(OSError):
+            send("e")
+
+    fldigi.main.run_macro(0)
+    wav = start_capture(home)
+    threading.Thread(target=send_nothing, daemon=True).start()
+    wait_for(lambda: wav.stat().st_size > 2 * job.rate_hz * (job.takes[0].seconds + 1), "idling")
+    return wav, [0.0]
+
+
+def main(home: Path) -> None:
+    fields = json.loads((home / "job.json").read_bytes())
+    job = Job(**{**fields, "takes": [Take(**take) for take in fields["takes"]]})
+    write_home(home, {**SETTINGS, "WAV_SAMPLERATE": WAV_RATE_SETTING[job.rate_hz], **job.settings})
+    subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
+    with ExitStack() as stack:
+        screen = ["Xvfb", "-displayfd", "1", "-nolisten", "tcp", "-nolisten", "unix", "-noreset"]
+        display = start(stack, screen, stdout=subprocess.PIPE).stdout
+        assert display is not None
+        os.environ.update(HOME=str(home), DISPLAY=f":{int(display.readline())}")
+        command = ["fldigi", "--config-dir", str(home / ".fldigi")]
+        start(stack, command, cwd=home, stdout=subprocess.DEVNULL)
+        fldigi: Any = xmlrpc.client.ServerProxy(SERVER)
+        wait_for(fldigi.fldigi.version, "XML-RPC server")
+        if fldigi.modem.set_by_name(job.modem) == "No such modem":
+            sys.exit(f"fldigi has no modem {job.modem}")
+        wait_for(lambda: fldigi.modem.get_name() == job.modem, f"modem {job.modem}")
+        fldigi.main.set_afc(False)
+        fldigi.modem.set_carrier(CARRIER_HZ)
+        wav, starts = record_idle(job, home, fldigi) if job.idle else record_text(job, home)
+    with wave.open(str(wav)) as audio:
+        for index, (take, start_s) in enumerate(zip(job.takes, starts, strict=True)):
+            audio.setpos(round(start_s * job.rate_hz))
+            (home / f"{index}.pcm").write_bytes(audio.readframes(take.seconds * job.rate_hz))
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

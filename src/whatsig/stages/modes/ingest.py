@@ -1,0 +1,69 @@
+"""ingest: fldigi sends every mode, and the clean audio is stored as a data set."""
+
+from pathlib import Path
+
+import numpy as np
+from joblib import Parallel, cpu_count, delayed
+from numpy.typing import NDArray
+from tqdm import tqdm
+
+from whatsig import catalog
+from whatsig.datasets.audio import FULL_SCALE
+from whatsig.datasets.store import Metadata, allocate, write_dataset
+from whatsig.params.modes import Ingest
+from whatsig.recordings import AUDIO_RATE_HZ
+from whatsig.sources.fldigi import corpus
+from whatsig.sources.fldigi.transmit import check_host
+from whatsig.stages.output import SCRATCH, publish
+
+SESSIONS_PER_CORE = 2
+"""An fldigi spends much of its short life waiting for its own window."""
+
+
+def run(params: Ingest, *, out: Path) -> None:
+    """Record the corpus. The class `noise` has silent recordings: the channel adds its sound."""
+    check_host()
+    modes = [catalog.mode(name) for name in params.modes or catalog.PAPER_IDS]
+    sessions = list(corpus.plan(params, modes))
+    takes = [(modes.index(session.mode), *take) for session in sessions for take in session.takes]
+    label, split, style, seconds = np.array(takes).T
+    first_take = np.cumsum([0] + [len(session.takes) for session in sessions])
+    first_row = np.cumsum([0, *seconds])
+
+    with publish(out, params) as folder:
+        resumed = (folder / "x.npy").exists()
+        shape = (int(first_row[-1]), 1, AUDIO_RATE_HZ)
+        x = np.load(folder / "x.npy", "r+") if resumed else allocate(folder, "x", shape, np.int16)
+
+        def record(index: int) -> None:
+            done, session = folder / SCRATCH / str(index), sessions[index]
+            if session.mode.id != catalog.NOISE and not done.exists():
+                audio = np.concatenate(corpus.record(session, params.seed))
+                rows = slice(*first_row[first_take[index : index + 2]])
+                audio *= FULL_SCALE / max(1, np.abs(audio).max())  # resampling can overshoot
+                x[rows, 0] = np.rint(audio).reshape(-1, AUDIO_RATE_HZ)
+                done.touch()
+
+        jobs = params.workers or SESSIONS_PER_CORE * cpu_count()
+        threads = Parallel(jobs, prefer="threads", return_as="generator_unordered")
+        finished = threads(map(delayed(record), range(len(sessions))))
+        list(tqdm(finished, "fldigi", len(sessions), mininterval=5))
+
+        # A session's last take is payload, so it shows the band of all of them.
+        bands = [occupied_band(x[first_row[n - 1] : first_row[n], 0]) for n in first_take[1:]]
+        band = np.repeat(bands, np.diff(first_take), axis=0)
+        columns = {"y": label, "split": split, "style": style, "band_hz": band}
+        columns["group"] = np.arange(len(takes))
+        metadata = Metadata(
+            classes=[mode.id for mode in modes], origin="simulated", sample_rate_hz=AUDIO_RATE_HZ
+        )
+        rows = {name: np.repeat(column, seconds, axis=0) for name, column in columns.items()}
+        write_dataset(folder, metadata, **rows)
+
+
+def occupied_band(seconds: NDArray[np.int16]) -> tuple[float, float]:
+    """Return the frequencies in Hz between which 99 % of the power of one-second rows lies."""
+    tapered = seconds[:60] * np.hanning(AUDIO_RATE_HZ)
+    below = (np.abs(np.fft.rfft(tapered)) ** 2).sum(axis=0).cumsum()
+    low, high = np.searchsorted(below, below[-1] * np.array([0.005, 0.995]))
+    return float(low), float(high)

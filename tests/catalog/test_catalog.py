@@ -1,0 +1,29 @@
+import csv
+import json
+
+import pytest
+
+from whatsig import catalog
+from whatsig.errors import WhatsigError
+
+
+def test_it_is_the_papers_list(shared):
+    with (shared / "modes.tsv").open() as file:
+        rows = list(csv.DictReader(file, delimiter="\t"))
+    assert [(row["id"], row["name"], row["family"], row["fldigi_modem"]) for row in rows] == [
+        (mode.id, mode.name, mode.family, mode.fldigi_modem)
+        for mode in map(catalog.mode, catalog.PAPER_IDS)
+    ]
+
+
+def test_a_mistyped_id_gets_a_suggestion():
+    with pytest.raises(WhatsigError, match="did you mean bpsk31"):
+        catalog.mode("psk31")
+
+
+def test_the_command_lists_every_mode(whatsig):
+    rows = [json.loads(line) for line in whatsig("modes", "--json").stdout.splitlines()]
+    assert len(rows) == 98
+    assert len({row["family"] for row in rows}) == 17
+    first_words = {line.split()[0] for line in whatsig("modes").stdout.splitlines()}
+    assert first_words >= {row["id"] for row in rows}
