@@ -1,0 +1,38 @@
+"""The amateur-modes paper's augmentations: Amplify, FreqShift, SimTone and Noise, in that order."""
+
+import numpy as np
+
+from whatsig.channel import impairments as impair
+from whatsig.channel.impairments import Real, column
+from whatsig.channel.receiver import NOISE_BANDWIDTH_HZ
+from whatsig.params.channel import PaperChannel
+from whatsig.recordings import AUDIO_RATE_HZ
+
+NOISE_CLASS_RMS = 0.25
+
+
+def with_noise_class(audio: Real, rng: np.random.Generator) -> Real:
+    """Fill silent rows with white noise, which the paper treats as a signal like any other."""
+    silent = ~audio.any(axis=1)
+    filled = audio.copy()
+    filled[silent] = rng.normal(0, NOISE_CLASS_RMS, (silent.sum(), audio.shape[1]))
+    return filled
+
+
+def augment(audio: Real, channel: PaperChannel, rng: np.random.Generator) -> Real:
+    """Augment each row of an even number of samples. Its SNR counts the tones as signal."""
+    rows, length = audio.shape
+    if channel.amplify:
+        audio = audio * column(rng.uniform(*channel.amplify, rows))
+    if channel.freq_shift_hz:
+        bins = rng.uniform(*channel.freq_shift_hz, rows) * length / AUDIO_RATE_HZ
+        audio = impair.to_audio(impair.shift(impair.to_spectrum(audio), bins))
+    for hz, size in channel.tones:
+        cycles = rng.uniform(*hz, (rows, 1)) * np.arange(length) / AUDIO_RATE_HZ
+        tone = impair.phasor(cycles + rng.random((rows, 1))).imag
+        audio = audio + column(rng.uniform(*size, rows)) * tone
+    if channel.snr_db:
+        whole_band = impair.power(audio) * (AUDIO_RATE_HZ / 2 / NOISE_BANDWIDTH_HZ)
+        deviation = np.sqrt(whole_band) / impair.amplitude(rng.uniform(*channel.snr_db, rows))
+        audio = audio + deviation * rng.standard_normal(audio.shape, np.float32)
+    return audio

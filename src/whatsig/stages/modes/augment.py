@@ -1,0 +1,116 @@
+"""augment: fix the validation and test sets, and the policy by which training augments."""
+
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from joblib import Parallel, delayed
+from numpy.typing import NDArray
+from pydantic import BaseModel
+
+from whatsig.channel import paper
+from whatsig.channel.conditions import PAPER_VALIDATION, TEST_CONDITIONS, TRAINING_POLICY
+from whatsig.channel.receiver import receive
+from whatsig.datasets import audio
+from whatsig.datasets.audio import Recording, Style
+from whatsig.datasets.store import Dataset, Split, allocate, open_dataset, write_dataset
+from whatsig.params.channel import Channel, PaperChannel
+from whatsig.params.modes import Augment
+from whatsig.recordings import AUDIO_RATE_HZ
+from whatsig.stages.output import publish
+
+WINDOW_S = 4
+POLICY_FILE = "policy.json"
+PAPER, SWEEP = "paper", "sweep"
+"""Conditions besides `TEST_CONDITIONS`: the paper's validation setting, and its SNR sweep."""
+CONDITIONS = (*TEST_CONDITIONS, PAPER, SWEEP)
+"""What the `condition` column indexes."""
+
+
+class Policy(BaseModel):
+    """How training augments: the identifier's channels, and the paper's."""
+
+    identifier: dict[str, Channel]
+    paper: PaperChannel
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Windows spread evenly over one recording, and the channel that they cross."""
+
+    split: Split
+    condition: str
+    channel: Channel | PaperChannel
+    recording: Recording
+    count: int
+
+
+def run(params: Augment, corpus: Path, *, out: Path) -> None:
+    """Write a data set of 4 s windows, with `condition` and `snr_db` columns, and the policy."""
+    source = open_dataset(corpus)
+    batches = list(_plan(params, source))
+    counts = [batch.count for batch in batches]
+    first_row = np.cumsum([0, *counts])
+    with publish(out, params, corpus) as folder:
+        x = allocate(folder, "x", (sum(counts), 1, WINDOW_S * AUDIO_RATE_HZ), np.float16)
+
+        def fill(index: int) -> NDArray[np.float64]:
+            batch = batches[index]
+            key = (
+                f"{batch.split}/{batch.channel!r}/{source.metadata.classes[batch.recording.label]}"
+            )
+            rng = np.random.default_rng([params.seed, zlib.crc32(key.encode())])
+            x[first_row[index] : first_row[index + 1], 0], snr_db = _send(source, batch, rng)
+            return snr_db
+
+        snr_db = Parallel(-1, prefer="threads")(map(delayed(fill), range(len(batches))))
+        columns = {
+            "y": [batch.recording.label for batch in batches],
+            "group": [source["group"][batch.recording.start] for batch in batches],
+            "split": [batch.split for batch in batches],
+            "condition": [CONDITIONS.index(batch.condition) for batch in batches],
+        }
+        rows = {name: np.repeat(column, counts) for name, column in columns.items()}
+        metadata = source.metadata.model_copy(update={"notes": {"conditions": list(CONDITIONS)}})
+        write_dataset(folder, metadata, snr_db=np.concatenate(snr_db), **rows)
+        policy = Policy(identifier=params.policy or TRAINING_POLICY, paper=params.paper_policy)
+        (folder / POLICY_FILE).write_text(policy.model_dump_json(indent=1), encoding="utf-8")
+
+
+def rows_of(sets: Dataset, split: Split, *conditions: str) -> NDArray[np.intp]:
+    """Return the rows of this stage's data set that are in a split and in some conditions."""
+    wanted = np.isin(sets["condition"], [CONDITIONS.index(name) for name in conditions])
+    return np.flatnonzero(wanted & (sets["split"] == split))
+
+
+def _plan(params: Augment, source: Dataset) -> Iterator[Batch]:
+    random = audio.recordings(source, Split.VALIDATION, [Style.RANDOM])
+    for recording in random:
+        count = (recording.stop - recording.start) // WINDOW_S
+        yield Batch(Split.VALIDATION, PAPER, PAPER_VALIDATION, recording, count)
+    for recording in audio.recordings(source, Split.VALIDATION, [Style.PROSE]) or random:
+        for name, channel in TEST_CONDITIONS.items():
+            yield Batch(Split.VALIDATION, name, channel, recording, params.validation_windows)
+    for recording in audio.recordings(source, Split.TEST):
+        for name, channel in TEST_CONDITIONS.items():
+            yield Batch(Split.TEST, name, channel, recording, params.test_windows)
+        for snr_db in params.sweep_snr_db:
+            channel = TEST_CONDITIONS["uhf"].model_copy(update={"snr_db": (snr_db, snr_db)})
+            yield Batch(Split.TEST, SWEEP, channel, recording, params.sweep_windows)
+
+
+def _send(
+    source: Dataset, batch: Batch, rng: np.random.Generator
+) -> tuple[NDArray[np.float32], NDArray[np.float64]]:
+    recording, length = batch.recording, WINDOW_S * AUDIO_RATE_HZ
+    spare = len(audio.samples(source, recording)) - length
+    offsets = (np.arange(batch.count) + rng.random()) * spare / batch.count
+    clean = np.stack([audio.window(source, recording, int(offset), length) for offset in offsets])
+    if isinstance(batch.channel, PaperChannel):
+        received = paper.augment(paper.with_noise_class(clean, rng), batch.channel, rng)
+        return received, np.full(batch.count, np.mean(batch.channel.snr_db or np.inf))
+    bands = np.tile([recording.low_hz, recording.high_hz], (batch.count, 1))
+    reception = receive(clean, bands, batch.channel, rng)
+    return reception.audio, reception.snr_db
