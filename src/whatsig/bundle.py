@@ -38,21 +38,24 @@ class Card:
         (folder / CARD_FILE).write_text(json.dumps(asdict(self), indent=1) + "\n", encoding="utf-8")
 
 
+def open_session(graph: bytes, threads: int = 1) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.log_severity_level = 4
+    return onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+
+
 class Bundle:
     """A loaded model."""
 
     def __init__(self, folder: Path, threads: int = 1) -> None:
         self.folder = folder
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = threads
-        options.log_severity_level = 4
         try:
             fields = json.loads((folder / CARD_FILE).read_bytes())
             if fields["format_version"] > FORMAT_VERSION:
                 raise ValueError("its format is newer than this whatsig; upgrade whatsig")
             self.card = Card(**fields)
-            graph = (folder / GRAPH_FILE).read_bytes()
-            self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+            self._session = open_session((folder / GRAPH_FILE).read_bytes(), threads)
             if self._session.get_outputs()[0].shape[-1] != len(self.card.labels):
                 raise ValueError("its labels do not match its graph")
         except Exception as error:  # ONNX Runtime's errors share no narrower base.
