@@ -1,0 +1,37 @@
+"""spectrogram: train the audio models, the paper's networks and the identifier alike."""
+
+from pathlib import Path
+
+import torch
+
+from whatsig.bundle import CARD_FILE
+from whatsig.datasets.store import open_dataset
+from whatsig.params.modes import Identifier, Spectrogram
+from whatsig.stages.modes import train_identifier, train_paper
+from whatsig.stages.modes.augment import POLICY_FILE, Policy
+from whatsig.stages.modes.job import Job
+from whatsig.stages.output import SCRATCH, digest, publish
+from whatsig.stages.provenance import provenance
+
+
+def run(params: Spectrogram, corpus: Path, augmented: Path, *, out: Path) -> None:
+    """Write one bundle a model, in a folder of its name."""
+    policy = Policy.model_validate_json((augmented / POLICY_FILE).read_bytes())
+    with publish(out, params, corpus, augmented) as folder:
+        for name, model in params.models.items():
+            if (folder / name / CARD_FILE).exists():
+                continue
+            origin = {**provenance(model, corpus), "seed": params.seed}
+            job = Job(
+                corpus=open_dataset(corpus),
+                sets=open_dataset(augmented),
+                policy=policy,
+                seed=params.seed,
+                checkpoint=folder / SCRATCH / name / f"{name}.pt",
+                provenance={**origin, "augment_hash": digest(augmented)},
+            )
+            torch.manual_seed(params.seed)
+            if isinstance(model, Identifier):
+                train_identifier.train(model, job, folder / name)
+            else:
+                train_paper.train(model, job, folder / name)
