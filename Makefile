@@ -1,0 +1,59 @@
+# `make pipeline` and `make test` set up all that they need on Debian or Ubuntu.
+PACKAGES := fldigi xvfb xdotool iproute2 util-linux fortunes fortunes-min git python3-venv ca-certificates
+SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
+UV := .tools/bin/uv
+
+export PATH := $(CURDIR)/.venv/bin:$(PATH)
+export DVC_NO_ANALYTICS := 1
+export MLFLOW_DISABLE_TELEMETRY := true
+export HF_HUB_DISABLE_TELEMETRY := 1
+# Keep glibc from handing large arrays back to the kernel on every training step.
+export MALLOC_TRIM_THRESHOLD_ := 2000000000
+export MALLOC_MMAP_THRESHOLD_ := 1000000000
+
+.PHONY: pipeline test lint setup packages bundle benchmarks constraints
+
+pipeline: setup
+	@whatsig check >/dev/null
+	dvc repro
+	@results=out/$$(whatsig check)/modes/evaluate; \
+	model=$$(grep -om1 'models:[^"]*' $$results/registered.json); \
+	echo "Reports: $$results/report.html and $${results%/modes/*}/iq/evaluate/report.html"; \
+	set -x; whatsig identify --model $$model $$results/example.wav
+
+test: lint
+	pytest -n auto --dist loadfile
+
+lint: setup
+	ruff check
+	ruff format --check
+	mypy
+	lint-imports
+
+setup: packages .venv/installed
+
+packages:
+	@missing=$$(for name in $(PACKAGES); do \
+	    dpkg-query -Wf '$${Status}' $$name 2>/dev/null | grep -q 'ok installed' || echo $$name; done); \
+	if [ -n "$$missing" ]; then set -x; $(SUDO) apt-get update && \
+	    $(SUDO) env DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends $$missing; fi
+
+$(UV): | packages
+	python3 -m venv .tools
+	.tools/bin/pip install --quiet -c constraints.txt uv
+
+.venv/installed: pyproject.toml constraints.txt | $(UV)
+	$(UV) venv --quiet --allow-existing --python '>=3.11,<3.14' .venv
+	$(UV) pip install --quiet --python .venv -c constraints.txt -e '.[train,dev]'
+	touch $@
+
+# Makes the full profile's identifier the bundled model. Do so only if it measures better.
+bundle:
+	cp out/full/modes/spectrogram/identifier/* src/whatsig/identify/model/
+
+benchmarks: setup
+	python benchmarks/identify_speed.py
+
+constraints: $(UV)
+	$(UV) pip compile --quiet --universal --python-version 3.11 --all-extras --no-header --no-annotate \
+	    pyproject.toml -o constraints.txt

@@ -1,0 +1,165 @@
+# Each stage depends on its section of the chosen profile, its inputs, and the code particular to it.
+stages:
+  modes-ingest:
+    cmd: >-
+      whatsig stage modes.ingest --out out/${profile}/modes/ingest
+    params:
+      - ${profile}.modes.ingest
+    deps:
+      - src/whatsig/stages/modes/ingest.py
+      - src/whatsig/catalog/modes.tsv
+      - src/whatsig/sources/fldigi
+      - src/whatsig/sources/text.py
+    outs:
+      - out/${profile}/modes/ingest
+
+  modes-augment:
+    cmd: >-
+      whatsig stage modes.augment --out out/${profile}/modes/augment
+      out/${profile}/modes/ingest
+    params:
+      - ${profile}.modes.augment
+    deps:
+      - out/${profile}/modes/ingest
+      - src/whatsig/stages/modes/augment.py
+      - src/whatsig/channel/conditions.py
+      - src/whatsig/channel/impairments.py
+      - src/whatsig/channel/paper.py
+      - src/whatsig/channel/receiver.py
+    outs:
+      - out/${profile}/modes/augment
+
+  modes-spectrogram:
+    cmd: >-
+      whatsig stage modes.spectrogram --out out/${profile}/modes/spectrogram
+      out/${profile}/modes/ingest out/${profile}/modes/augment
+    params:
+      - ${profile}.modes.spectrogram
+    deps:
+      - out/${profile}/modes/ingest
+      - out/${profile}/modes/augment
+      - src/whatsig/stages/modes/spectrogram.py
+      - src/whatsig/training/loop.py
+      - src/whatsig/training/objective.py
+      - src/whatsig/identify/isolate.py
+      - src/whatsig/models/features.py
+      - src/whatsig/models/identifier.py
+      - src/whatsig/models/spectrogram.py
+      - src/whatsig/sources/strangers.py
+      - src/whatsig/stages/modes/scenes.py
+      - src/whatsig/stages/modes/train_identifier.py
+      - src/whatsig/stages/modes/train_paper.py
+    outs:
+      - out/${profile}/modes/spectrogram
+
+  modes-evaluate:
+    cmd: >-
+      whatsig stage modes.evaluate --out out/${profile}/modes/evaluate
+      out/${profile}/modes/augment out/${profile}/modes/spectrogram "${off_air}"
+    params:
+      - ${profile}.modes.evaluate
+      - tracking
+    deps:
+      - out/${profile}/modes/augment
+      - out/${profile}/modes/spectrogram
+      - ${off_air}
+      - src/whatsig/stages/modes/evaluate.py
+      - src/whatsig/identify/classify.py
+      - src/whatsig/identify/verify
+      - src/whatsig/evaluation/modes.py
+      - src/whatsig/evaluation/modes_report.py
+      - src/whatsig/evaluation/off_air.py
+    outs:
+      - out/${profile}/modes/evaluate
+
+  iq-ingest:
+    cmd: >-
+      whatsig stage iq.ingest --out out/${profile}/iq/ingest
+    params:
+      - ${profile}.iq.ingest
+    deps:
+      - src/whatsig/stages/iq/ingest.py
+      - src/whatsig/sources/iq
+      - src/whatsig/channel/iq_frames.py
+    outs:
+      - out/${profile}/iq/ingest
+
+  iq-augment:
+    cmd: >-
+      whatsig stage iq.augment --out out/${profile}/iq/augment
+      out/${profile}/iq/ingest
+    params:
+      - ${profile}.iq.augment
+    deps:
+      - out/${profile}/iq/ingest
+      - src/whatsig/stages/iq/augment.py
+      - src/whatsig/datasets/splits.py
+    outs:
+      - out/${profile}/iq/augment
+
+  iq-pretrain:
+    cmd: >-
+      whatsig stage iq.pretrain --out out/${profile}/iq/pretrain
+      out/${profile}/iq/augment
+    params:
+      - ${profile}.iq.pretrain
+    deps:
+      - out/${profile}/iq/augment
+      - src/whatsig/stages/iq/pretrain.py
+      - src/whatsig/training/loop.py
+      - src/whatsig/training/objective.py
+      - src/whatsig/training/methods
+      - src/whatsig/models/iq
+      - src/whatsig/channel/iq_views.py
+    outs:
+      - out/${profile}/iq/pretrain
+
+  iq-finetune:
+    cmd: >-
+      whatsig stage iq.finetune --out out/${profile}/iq/finetune
+      out/${profile}/iq/augment out/${profile}/iq/pretrain
+    params:
+      - ${profile}.iq.finetune
+    deps:
+      - out/${profile}/iq/augment
+      - out/${profile}/iq/pretrain
+      - src/whatsig/stages/iq/finetune.py
+      - src/whatsig/training/loop.py
+      - src/whatsig/training/objective.py
+      - src/whatsig/training/methods
+      - src/whatsig/models/iq
+      - src/whatsig/channel/iq_views.py
+    outs:
+      - out/${profile}/iq/finetune
+
+  iq-evaluate:
+    cmd: >-
+      whatsig stage iq.evaluate --out out/${profile}/iq/evaluate
+      out/${profile}/iq/augment out/${profile}/iq/finetune
+    params:
+      - ${profile}.iq.evaluate
+      - tracking
+    deps:
+      - out/${profile}/iq/augment
+      - out/${profile}/iq/finetune
+      - src/whatsig/stages/iq/evaluate.py
+      - src/whatsig/evaluation/iq_report.py
+      - src/whatsig/evaluation/iq_scores.py
+    outs:
+      - out/${profile}/iq/evaluate
+
+metrics:
+  - out/${profile}/modes/evaluate/metrics.json
+  - out/${profile}/iq/evaluate/metrics.json
+
+plots:
+  - out/${profile}/modes/evaluate/snr.csv:
+      template: plots/by-model.json
+      title: Mode accuracy against SNR (simulated)
+      x: snr_db
+      y: mode_accuracy
+  - out/${profile}/modes/evaluate/confusion.csv:
+      template: plots/confusion.json
+      title: Family confusions (simulated)
+      x: predicted
+      y: actual
