@@ -34,9 +34,9 @@ def train(method: str, seed: int, data: Path, folder: Path) -> None:
     )
     second = iq.Finetune(schedule=SCHEDULE, run_minutes=MINUTES, validation_frames=2000)
     if not (folder / "pretrain").exists():
-        pretrain.run(first, data, folder / "pretrain")
+        pretrain.run(first, data, out=folder / "pretrain")
     if not (folder / "finetune").exists():
-        finetune.run(second, data, folder / "pretrain", folder / "finetune")
+        finetune.run(second, data, folder / "pretrain", out=folder / "finetune")
 
 
 def main() -> None:
@@ -50,8 +50,8 @@ def main() -> None:
         source = iq.File(kind="file", path=args.file, origin="simulated")
     data = args.work / "augment"
     if not data.exists():
-        ingest.run(iq.Ingest(source=source), args.work / "ingest")
-        augment.run(iq.Augment(labels=0.1), args.work / "ingest", data)
+        ingest.run(iq.Ingest(source=source), out=args.work / "ingest")
+        augment.run(iq.Augment(labels=0.1), args.work / "ingest", out=data)
     for seed, method in product(SEEDS, methods):
         folder = args.work / "runs" / f"{method}-seed{seed}"
         try:

@@ -26,7 +26,7 @@ def offset_carrier(x: Complex, cycles_per_sample: NDArray[Any], rng: Generator) 
 def iq_imbalance(x: Complex, gain_db: NDArray[Any], skew_radians: NDArray[Any]) -> Complex:
     """Give each frame's Q branch another gain than I's, and turn it away from the right angle."""
     q_axis = amplitude(gain_db) * phasor(0.25 + column(skew_radians) / (2 * np.pi))
-    return q_axis * x.imag + x.real
+    return np.add(x.real, x.imag * q_axis, dtype=np.complex64)
 
 
 def amplify(x: Complex, drive: NDArray[Any], am_to_pm_radians: NDArray[Any]) -> Complex:

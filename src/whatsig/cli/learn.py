@@ -20,6 +20,9 @@ def learn(
     ] = 1.0,
     minutes: Annotated[float, typer.Option(help="Wall time for the whole command.")] = 10.0,
     seed: int = 0,
+    augment: Annotated[
+        str, typer.Option(metavar="NAME,...", help="Augmentations of labelled frames; '' for none.")
+    ] = "time-warp,rotation,inversion,dropout",
     frame_length: Annotated[int, typer.Option(help="Samples in a frame cut from SigMF.")] = 128,
     group_by: Annotated[
         Literal["file", "burst"],
@@ -37,7 +40,7 @@ def learn(
     from pydantic import ValidationError
 
     from whatsig.params.base import Tracking
-    from whatsig.params.iq import File
+    from whatsig.params.iq import File, Policy
     from whatsig.stages.iq.learn import learn as learn_from
 
     try:
@@ -48,6 +51,7 @@ def learn(
             labels=labels,
             minutes=minutes,
             seed=seed,
+            policy=Policy.model_validate({"finetune": augment.replace(",", " ").split()}),
             register_as=register_as,
             tracking=Tracking(uri=tracking_uri),
             started=started,
@@ -56,4 +60,6 @@ def learn(
         raise WhatsigError(first_fault(error)) from error
     scores = f"Accuracy {100 * learned.accuracy:.1f} %, kappa {learned.kappa:.3f}"
     typer.echo(f"{scores}, on {learned.test_frames:,} test frames.")
-    typer.echo(f"Model: {out}\nReport: {out / 'report.html'}")
+    typer.echo(
+        f"Model: {', '.join([str(out), *learned.references])}\nReport: {out / 'report.html'}"
+    )

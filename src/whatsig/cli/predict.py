@@ -9,16 +9,20 @@ import typer
 
 
 def predict(
-    model: Annotated[Path, typer.Argument(help="A model's folder, such as `learn` writes.")],
+    model: Annotated[str, typer.Argument(help="A folder from `learn`, or models:/NAME/VERSION.")],
     file: Annotated[Path, typer.Argument(help="I/Q frames: an .npy, or an .npz with `x`.")],
     as_json: Annotated[bool, typer.Option("--json", help="One JSON object a frame.")] = False,
 ) -> None:
     """Label I/Q frames, one line each, in their order."""
     from whatsig.identify import frames
+    from whatsig.registry.fetch import fetch
 
-    bundle, array = frames.load_model(model), frames.load_frames(file)
+    with fetch(model) as folder:
+        bundle = frames.load_model(folder)
+    array = frames.load_frames(file)
     with frames.reading(file):
         answers = list(frames.predict(bundle, array))
     for number, answer in enumerate(answers):
-        line = f"{number}\t{answer.label}\t{answer.confidence:.2f}"
+        label = answer.label if answer.label.isprintable() else ascii(answer.label)
+        line = f"{number}\t{label}\t{answer.confidence:.2f}"
         print(json.dumps(asdict(answer)) if as_json else line)

@@ -6,9 +6,9 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from whatsig.evaluation.iq_scores import (
+    HeldOut,
     Result,
     Summary,
-    TestSet,
     ranked_classes,
     with_others_pooled,
 )
@@ -18,7 +18,7 @@ FEW_CLASSES, EXTREMES = 25, 10
 ABLATION, ABLATION_SNRS_DB = ("flacl", "flacl-no-eph"), (-6, 0)
 
 
-def sections(test: TestSet, summaries: Mapping[str, Summary], shown: Result) -> Iterator[Section]:
+def sections(test: HeldOut, summaries: Mapping[str, Summary], shown: Result) -> Iterator[Section]:
     """Compare the methods, then show the mistakes of one run."""
     note = "On the test split: the mean over seeds and, with several, their standard deviation."
     yield Section("Accuracy", note, [table_row(summary) for summary in summaries.values()])
@@ -56,14 +56,14 @@ def snr_figure(summaries: Mapping[str, Summary]) -> Figure:
     return curves(lines, "SNR label (dB)", "Accuracy (%)")
 
 
-def confusion_at_0_db(test: TestSet, run: Result) -> Figure:
+def confusion_at_0_db(test: HeldOut, run: Result) -> Figure:
     """Plot the confusion at 0 dB, or over all frames if none has that SNR."""
     snr, frames = (0.0, "at 0 dB") if 0 in test.snrs else (None, "all test frames")
     title = f"{run.title}, seed {run.seed}, {frames}"
     return confusion_figure(test.counts(run.predicted, snr), test.classes, title)
 
 
-def extremes(test: TestSet, run: Result) -> list[Figure]:
+def extremes(test: HeldOut, run: Result) -> list[Figure]:
     """Plot the confusion of the ten classes with the best recall, and of the ten with the worst."""
     counts = test.counts(run.predicted)
     ranked = ranked_classes(counts)

@@ -13,8 +13,8 @@ MOST_SNRS = 40
 
 
 @dataclass(frozen=True)
-class TestSet:
-    __test__ = False
+class HeldOut:
+    """The test split's labels and, where they are known, its SNRs."""
 
     classes: list[str]
     truth: NDArray[Any]
@@ -63,13 +63,13 @@ class Summary:
     accuracy_by_snr: dict[float, float]
 
 
-def summarise(test: TestSet, results: Sequence[Result]) -> dict[str, Summary]:
+def summarise(test: HeldOut, results: Sequence[Result]) -> dict[str, Summary]:
     """Return each method's summary, in the order in which the methods first appear."""
     methods = dict.fromkeys(result.method for result in results)
     return {name: _summary(test, [r for r in results if r.method == name]) for name in methods}
 
 
-def _summary(test: TestSet, runs: list[Result]) -> Summary:
+def _summary(test: HeldOut, runs: list[Result]) -> Summary:
     counts = [test.counts(run.predicted) for run in runs]
     by_snr = {
         snr: float(np.mean([accuracy(test.counts(run.predicted, snr)) for run in runs]))

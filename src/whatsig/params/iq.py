@@ -15,8 +15,10 @@ from pydantic import (
 from whatsig.params.base import Name, Schedule, Section
 
 SHORTEST_FRAME, LONGEST_FRAME = 32, 16_384
+MOST_CLASSES = 2000
 
 FrameLength = Annotated[int, Field(ge=SHORTEST_FRAME, le=LONGEST_FRAME)]
+FrameCount = Annotated[int, Field(ge=1, le=100_000)]
 Share = Annotated[float, Field(gt=0, lt=1)]
 Seed = Annotated[int, Field(ge=0, lt=2**31)]
 Augmentation = Literal["time-warp", "rotation", "inversion", "dropout"]
@@ -28,7 +30,7 @@ class Modulations(Section):
     """The built-in generator of the eleven modulations."""
 
     kind: Literal["modulations"]
-    frames: PositiveInt = 1000
+    frames: FrameCount = 1000
     """For each modulation and SNR."""
     frame_length: FrameLength = 128
     snrs_db: Annotated[tuple[float, ...], Field(min_length=1)] = tuple(range(-20, 20, 2))
@@ -39,8 +41,8 @@ class Transmitters(Section):
     """The built-in simulator of ADS-B transponders."""
 
     kind: Literal["transmitters"]
-    transmitters: Annotated[int, Field(ge=2, le=10_000)] = 198
-    frames: PositiveInt = 500
+    transmitters: Annotated[int, Field(ge=2, le=MOST_CLASSES)] = 198
+    frames: FrameCount = 500
     """For each transmitter."""
     frame_length: FrameLength = 256
     sample_rate_hz: Annotated[float, Field(ge=2e6, le=200e6)] = 10e6
@@ -92,9 +94,12 @@ class Policy(Section):
 
 
 class Augment(Section):
-    validation: Share = 0.1
-    test: Share = 0.1
-    pretrain_validation: Share = 0.3
+    validation: FrameCount = Annotated[int, Field(ge=1, le=100_000)]
+Share = 0.1
+    test: FrameCount = Annotated[int, Field(ge=1, le=100_000)]
+Share = 0.1
+    pretrain_validation: FrameCount = Annotated[int, Field(ge=1, le=100_000)]
+Share = 0.3
     """The share of the training split that pre-training only validates on."""
     labels: Annotated[float, Field(gt=0, le=1)] = 0.1
     """The share of the training split's labels that is kept."""

@@ -12,7 +12,7 @@ from whatsig.datasets.store import Metadata
 from whatsig.errors import WhatsigError
 from whatsig.sources.iq.source import Source, in_chunks
 
-CLASSES_2018 = (  # noqa: SIM905
+CLASSES_2018 = (
     "OOK 4ASK 8ASK BPSK QPSK 8PSK 16PSK 32PSK 16APSK 32APSK 64APSK 128APSK 16QAM 32QAM 64QAM "
     "128QAM 256QAM AM-SSB-WC AM-SSB-SC AM-DSB-WC AM-DSB-SC FM GMSK OQPSK"
 ).split()

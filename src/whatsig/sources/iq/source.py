@@ -1,5 +1,6 @@
 """What every source of I/Q frames gives, and how that becomes a stored data set."""
 
+import shutil
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,10 +12,9 @@ from numpy.typing import NDArray
 from whatsig.datasets.store import Dataset, Metadata, allocate, write_dataset
 from whatsig.errors import WhatsigError
 from whatsig.identify.frames import as_floats, as_frames
-from whatsig.params.iq import LONGEST_FRAME, SHORTEST_FRAME
+from whatsig.params.iq import LONGEST_FRAME, MOST_CLASSES, SHORTEST_FRAME
 
 CHUNK_SAMPLES = 2**18
-MOST_CLASSES = 10_000
 
 
 @dataclass(frozen=True)
@@ -64,13 +64,21 @@ def _write_frames(chunks: Iterable[NDArray[Any]], count: int, folder: Path) -> i
     x, found = None, 0
     for chunk in map(as_frames, chunks):
         length = chunk.shape[2]
-        if not SHORTEST_FRAME <= length <= LONGEST_FRAME:
-            limits = f"{SHORTEST_FRAME} to {LONGEST_FRAME:,}"
-            raise WhatsigError(f"frames must have {limits} samples, not {length}")
-        x = allocate(folder, "x", (count, 2, length), np.float32) if x is None else x
+        x = _allocate_frames(count, length, folder) if x is None else x
         if length != x.shape[2]:
             raise WhatsigError(f"frame {found} has {length} samples, but frame 0 has {x.shape[2]}")
         if found + len(chunk) <= count:
             x[found : found + len(chunk)] = as_floats(chunk, found)
         found += len(chunk)
     return found
+
+
+def _allocate_frames(count: int, length: int, folder: Path) -> NDArray[np.float32]:
+    if not SHORTEST_FRAME <= length <= LONGEST_FRAME:
+        limits = f"{SHORTEST_FRAME} to {LONGEST_FRAME:,}"
+        raise WhatsigError(f"frames must have {limits} samples, not {length}")
+    # Writing to a memory map on a full disk kills the process, so look first.
+    needed = 2 * count * length * np.dtype(np.complex64).itemsize
+    if needed > shutil.disk_usage(folder).free:
+        raise WhatsigError(f"the frames and their splits need {needed / 1e9:.1f} GB of free disk")
+    return allocate(folder, "x", (count, 2, length), np.float32)

@@ -17,7 +17,7 @@ from whatsig.sources.iq.source import CHUNK_SAMPLES
 from whatsig.stages.output import publish
 
 
-def run(params: Augment, frames: Path, out: Path) -> None:
+def run(params: Augment, frames: Path, *, out: Path) -> None:
     with publish(out, params, frames) as folder:
         data, rng = open_dataset(frames), np.random.default_rng(params.seed)
         y, group = np.array(data["y"]), data["group"]

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from whatsig.bundle import Bundle
 from whatsig.datasets.store import Split
 from whatsig.evaluation.iq_report import sections
-from whatsig.evaluation.iq_scores import Result, TestSet, summarise
+from whatsig.evaluation.iq_scores import HeldOut, Result, summarise
 from whatsig.evaluation.metrics import accuracy, kappa
 from whatsig.evaluation.report import Section, curves, write_report
 from whatsig.identify.frames import frame_logits
@@ -25,10 +25,10 @@ from whatsig.registry.register import register
 from whatsig.stages.iq.runs import MODEL_FOLDER, Run, Splits, read_runs
 from whatsig.stages.output import publish
 
-REPORT_FILE, METRICS_FILE = "report.html", "metrics.json"
+REPORT_FILE, METRICS_FILE, REGISTERED_FILE = "report.html", "metrics.json", "registered.json"
 
 
-def run(params: Evaluate, data: Path, models: Path, out: Path, *, tracking: Tracking) -> None:
+def run(params: Evaluate, data: Path, models: Path, *, out: Path, tracking: Tracking) -> None:
     with publish(out, params, data, models) as folder:
         splits, runs = Splits.open(data), read_runs(models, data)
         test = held_out_set(splits)
@@ -48,12 +48,13 @@ def run(params: Evaluate, data: Path, models: Path, out: Path, *, tracking: Trac
         write_report(folder / REPORT_FILE, "I/Q classification", parts)
         if params.register_as:
             files = [folder / REPORT_FILE, folder / METRICS_FILE]
-            register(tracking, params.register_as, folder / MODEL_FOLDER, scores, files)
+            reference = register(tracking, params.register_as, folder / MODEL_FOLDER, scores, files)
+            (folder / REGISTERED_FILE).write_text(json.dumps([reference]), encoding="utf-8")
 
 
-def held_out_set(splits: Splits) -> TestSet:
+def held_out_set(splits: Splits) -> HeldOut:
     rows, snr_db = splits.test_rows, splits.data.arrays.get("snr_db")
-    return TestSet(splits.classes, splits.data["y"][rows], None if snr_db is None else snr_db[rows])
+    return HeldOut(splits.classes, splits.data["y"][rows], None if snr_db is None else snr_db[rows])
 
 
 def answer(record: Run, splits: Splits, models: Path, threads: int) -> NDArray[np.int64]:

@@ -16,7 +16,15 @@ from whatsig.datasets.store import Split
 from whatsig.errors import WhatsigError
 from whatsig.params.base import Schedule
 from whatsig.params.iq import Finetune
-from whatsig.stages.iq.runs import ENCODER_FILE, MODEL_FOLDER, Run, Splits, read_runs, sample
+from whatsig.stages.iq.runs import (
+    ENCODER_FILE,
+    MODEL_FOLDER,
+    Run,
+    Splits,
+    read_runs,
+    receipt,
+    sample,
+)
 from whatsig.stages.output import SCRATCH, publish
 from whatsig.stages.provenance import provenance
 from whatsig.training.export import export
@@ -24,7 +32,7 @@ from whatsig.training.loop import fit, logits_of
 from whatsig.training.methods import find_method
 
 
-def run(params: Finetune, data: Path, encoders: Path, out: Path) -> None:
+def run(params: Finetune, data: Path, encoders: Path, *, out: Path) -> None:
     with publish(out, params, data, encoders) as folder:
         splits = Splits.open(data)
         for record in read_runs(encoders, data):
@@ -32,6 +40,7 @@ def run(params: Finetune, data: Path, encoders: Path, out: Path) -> None:
                 continue
             network = _finetune(record, params, splits, encoders, folder)
             facts = provenance(params, data) | {"method": record.method, "seed": record.seed}
+            facts |= {"augment": receipt(data)["params"], "pretrain": receipt(encoders)["params"]}
             frontend = {
                 "frame_length": splits.frame_length,
                 "sample_rate_hz": splits.data.metadata.sample_rate_hz,

@@ -13,7 +13,7 @@ from whatsig.sources.iq.transmitters import simulate
 from whatsig.stages.output import publish
 
 
-def run(params: Ingest, out: Path) -> None:
+def run(params: Ingest, *, out: Path) -> None:
     with publish(out, params) as folder:
         match params.source:
             case Modulations() as modulations:

@@ -34,6 +34,8 @@ class Learned:
     accuracy: float
     kappa: float
     test_frames: int
+    references: list[str]
+    """The model's `models:/NAME/VERSION`, if it was registered."""
 
 
 def learn(
@@ -66,8 +68,8 @@ def learn(
     out.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=f".{out.name}.", dir=out.parent) as scratch:
         frames, data, encoders, models, report = (Path(scratch, str(step)) for step in range(5))
-        ingest.run(iq.Ingest(source=source), frames)
-        augment.run(split, frames, data)
+        ingest.run(iq.Ingest(source=source), out=frames)
+        augment.run(split, frames, out=data)
         splits = Splits.open(data)
         deadline -= _closing_seconds(method, splits)
 
@@ -76,12 +78,14 @@ def learn(
         first = iq.Pretrain(
             schedule=schedule, validation_frames=512, methods=(method,), seeds=(seed,), sizes=SIZES
         )
-        pretrain.run(first, data, encoders)
+        pretrain.run(first, data, out=encoders)
         rest = deadline - time.monotonic()
         schedule = _schedule(rest, len(splits.labelled(Split.TRAIN)), checks=10)
         second = iq.Finetune(schedule=schedule, validation_frames=VALIDATION_FRAMES)
-        finetune.run(second, data, encoders, models)
-        evaluate.run(scoring, data, models, report, tracking=tracking or Tracking())
+        finetune.run(second, data, encoders, out=models)
+        evaluate.run(scoring, data, models, out=report, tracking=tracking or Tracking())
+        registered = report / evaluate.REGISTERED_FILE
+        references = json.loads(registered.read_bytes()) if register_as else []
 
         _require_empty(out)
         out.mkdir(exist_ok=True)
@@ -89,7 +93,7 @@ def learn(
         for name in (evaluate.REPORT_FILE, evaluate.METRICS_FILE, *bundle):
             shutil.move(report / name, out)
     metrics = json.loads((out / evaluate.METRICS_FILE).read_bytes())
-    return Learned(metrics["accuracy"], metrics["kappa"], metrics["test_frames"])
+    return Learned(metrics["accuracy"], metrics["kappa"], metrics["test_frames"], references)
 
 
 def _require_empty(out: Path) -> None:

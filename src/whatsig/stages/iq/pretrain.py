@@ -19,7 +19,7 @@ from whatsig.training.methods import find_method
 from whatsig.training.methods.method import Pretext
 
 
-def run(params: Pretrain, data: Path, out: Path) -> None:
+def run(params: Pretrain, data: Path, *, out: Path) -> None:
     methods = {name: find_method(name) for name in params.methods}
     with publish(out, params, data) as folder:
         splits = Splits.open(data)

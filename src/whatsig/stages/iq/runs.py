@@ -56,12 +56,17 @@ class Run(BaseModel):
         return (stage / self.name / RUN_FILE).exists()
 
 
+def receipt(stage: Path) -> dict[str, Any]:
+    """Return the `params` and the `inputs` that a finished stage ran with."""
+    return json.loads((stage / RECEIPT).read_bytes())
+
+
 def read_runs(stage: Path, data: Path) -> list[Run]:
     """Return the runs in a stage's output, which must have been trained on these very splits."""
     runs = [Run.model_validate_json(file.read_bytes()) for file in stage.glob(f"*/{RUN_FILE}")]
     if not runs:
         raise WhatsigError(f"{stage}: holds no training runs")
-    if digest(data) not in json.loads((stage / RECEIPT).read_bytes())["inputs"]:
+    if digest(data) not in receipt(stage)["inputs"]:
         raise WhatsigError(f"{stage}: was trained on other data than {data}")
     return sorted(runs, key=lambda run: run.position)
 
