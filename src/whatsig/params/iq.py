@@ -94,12 +94,9 @@ class Policy(Section):
 
 
 class Augment(Section):
-    validation: FrameCount = Annotated[int, Field(ge=1, le=100_000)]
-Share = 0.1
-    test: FrameCount = Annotated[int, Field(ge=1, le=100_000)]
-Share = 0.1
-    pretrain_validation: FrameCount = Annotated[int, Field(ge=1, le=100_000)]
-Share = 0.3
+    validation: Share = 0.1
+    test: Share = 0.1
+    pretrain_validation: Share = 0.3
     """The share of the training split that pre-training only validates on."""
     labels: Annotated[float, Field(gt=0, le=1)] = 0.1
     """The share of the training split's labels that is kept."""

@@ -49,7 +49,7 @@ def run(params: Evaluate, data: Path, models: Path, *, out: Path, tracking: Trac
         if params.register_as:
             files = [folder / REPORT_FILE, folder / METRICS_FILE]
             reference = register(tracking, params.register_as, folder / MODEL_FOLDER, scores, files)
-            (folder / REGISTERED_FILE).write_text(json.dumps([reference]), encoding="utf-8")
+            (folder / REGISTERED_FILE).write_text(json.dumps({best.name: reference}), "utf-8")
 
 
 def held_out_set(splits: Splits) -> HeldOut:

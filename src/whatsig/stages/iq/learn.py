@@ -85,7 +85,7 @@ def learn(
         finetune.run(second, data, encoders, out=models)
         evaluate.run(scoring, data, models, out=report, tracking=tracking or Tracking())
         registered = report / evaluate.REGISTERED_FILE
-        references = json.loads(registered.read_bytes()) if register_as else []
+        references = [*json.loads(registered.read_bytes()).values()] if register_as else []
 
         _require_empty(out)
         out.mkdir(exist_ok=True)
