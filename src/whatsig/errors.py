@@ -13,9 +13,9 @@ class WhatsigError(Exception):
 
 
 def suggestion(word: str, choices: Iterable[str]) -> str:
-    """Return " (did you mean ...?)" for the choice nearest to a mistyped word, or nothing."""
-    nearest = difflib.get_close_matches(word, list(choices), n=1)
-    return f" (did you mean {nearest[0]}?)" if nearest else ""
+    """Return " (did you mean ...?)" for the choices nearest to a mistyped word, or nothing."""
+    nearest = difflib.get_close_matches(word, list(choices), n=2, cutoff=0.7)
+    return f" (did you mean {' or '.join(sorted(nearest))}?)" if nearest else ""
 
 
 def first_fault(error: "ValidationError") -> str:

@@ -20,14 +20,14 @@ def peak_hz(x, rate):
 
 
 def test_fading_has_a_gaussian_doppler_spectrum_of_the_stated_spread():
-    gains = impair.rayleigh_gain(40 * RATE, RATE, np.full(60, 2.0), np.random.default_rng(0))
+    gains = impair.rayleigh_gain(40 * RATE, RATE, np.full(300, 2.0), np.random.default_rng(0))
     hz, density = signal.welch(
         gains[:, ::40], 100, nperseg=2000, return_onesided=False, detrend=False
     )
     density = density.mean(axis=0)
     assert 2 * np.sqrt(np.average(hz**2, weights=density)) == pytest.approx(2.0, rel=0.03)
     near = np.abs(hz) < 2
-    assert density[near] == pytest.approx(stats.norm.pdf(hz[near], scale=1.0), rel=0.25)
+    assert density[near] == pytest.approx(stats.norm.pdf(hz[near], scale=1.0), abs=0.04)
 
 
 def test_fading_is_rayleigh_of_unit_power():

@@ -69,7 +69,8 @@ def test_the_filter_shapes_the_noise(channel, width_hz):
 def test_the_other_sideband_mirrors_the_signal_about_its_centre():
     channel = Channel(snr_db=(40, 40), tuning_hz=0, inverted=1)
     audio = send(channel, 1, [(1000, 0.4), (1200, 0.1)], (950, 1250)).audio[0]
-    low, high = (line_and_floor(audio, hz)[0] for hz in (1000, 1200))
+    power = np.abs(np.fft.rfft(audio)) ** 2
+    low, high = (power[4 * (hz - 10) : 4 * (hz + 10)].sum() for hz in (1000, 1200))
     assert high / low == pytest.approx(16, rel=0.05)
 
 

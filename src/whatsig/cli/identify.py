@@ -1,6 +1,7 @@
 """`whatsig identify`."""
 
 import json
+import os
 import sys
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated
@@ -28,6 +29,8 @@ def identify(
     ] = None,
 ) -> None:
     """Name the signals in audio recordings."""
+    # The matrices are small: OpenBLAS's other threads would only spin, doubling the CPU time.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from whatsig.identify.classify import BUNDLED_MODEL, Classifier
     from whatsig.identify.stream import check_among, identify_file
     from whatsig.registry.fetch import fetch

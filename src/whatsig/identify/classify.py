@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import soxr
 from numpy.typing import NDArray
 
 from whatsig.bundle import Bundle, softmax
@@ -21,6 +20,8 @@ LEAST_PROBABILITY = 1e-7
 
 def to_paper_rate(audio: NDArray[np.float32]) -> NDArray[np.float32]:
     """Resample audio, or rows of it, to the rate that the paper's networks take."""
+    import soxr  # The bundled model does not need it, and start-up counts.
+
     return np.ascontiguousarray(soxr.resample(audio.T, AUDIO_RATE_HZ, PAPER_RATE_HZ).T)
 
 

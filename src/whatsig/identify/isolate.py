@@ -56,8 +56,9 @@ class Isolated:
     def baseband(self, size: int, offset_hz: float = 0) -> NDArray[np.complex64]:
         """Return the band around the anchor, or an offset from it, as `size` samples a `WINDOW`."""
         middle = round(offset_hz * WINDOW / AUDIO_RATE_HZ)
-        band = self.tuned.take(np.arange(middle - size // 2, middle + size // 2), mode="wrap")
-        return np.fft.ifft(np.fft.ifftshift(band), norm="ortho") * (size / len(self.tuned)) ** 0.5
+        tuned = np.roll(self.tuned, -middle) if middle else self.tuned
+        band = np.concatenate([tuned[: size // 2], tuned[-size // 2 :]])
+        return np.fft.ifft(band, norm="ortho") * (size / len(tuned)) ** 0.5
 
     def views(self) -> NDArray[np.float32]:
         """Return the graph's input: the views end to end, as (time, 2)."""
@@ -93,7 +94,7 @@ def isolate(audio: NDArray[np.float32]) -> Isolated:
     )
     gain = np.repeat(np.float32(gain * (hz >= LOWEST_HZ)), WINDOW // FRAME)
     fine = np.fft.rfft(audio, WINDOW, norm="ortho")[:-1] * np.roll(gain, -(WINDOW // FRAME // 2))
-    fine /= np.sqrt(np.vdot(fine, fine).real / len(fine)) + np.float32(1e-30)
+    fine /= np.sqrt(np.mean(np.abs(fine) ** 2)) + np.float32(1e-30)
     fine = np.roll(fine, -round(anchor_hz * WINDOW / AUDIO_RATE_HZ))
     return Isolated(anchor_hz, power, modulated, fine.astype(np.complex64, copy=False), len(audio))
 

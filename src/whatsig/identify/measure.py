@@ -14,6 +14,9 @@ RTTY_KEYING_HZ = 60
 """What keying adds to RTTY's shift."""
 FLANK_HZ = 400
 """How far to each side of a signal its noise is measured."""
+WIDE_HZ = 1500
+PASSBAND_HZ = (330, 2670)
+"""What every transceiver passes. Beside a wide signal, only this is trusted to hold noise."""
 
 
 @dataclass(frozen=True)
@@ -33,7 +36,7 @@ def measure(window: Isolated, mode: str) -> Measurement:
     """Measure the signal at a window's anchor, given what it most likely is."""
     center_hz, bandwidth_hz = _band(window, mode)
     # Keying sidebands and a small error in the centre stay inside this band.
-    margin = 0.6 * bandwidth_hz + 10
+    margin = bandwidth_hz / 2 + min(bandwidth_hz / 10 + 10, 70)
     low, high = max(_bin(center_hz - margin), _bin(LOWEST_HZ)), _bin(center_hz + margin) + 1
     inside = window.power[:, low:high]
     density = _noise_density(window.power.mean(axis=0), low, high)
@@ -105,11 +108,16 @@ def _plateau(window: Isolated) -> tuple[float, float]:
 
 
 def _noise_density(spectrum: NDArray[np.float32], low: int, high: int) -> float:
-    """Estimate the noise in a bin from beside the band, but not from beyond a filter's edge."""
-    flank = _bin(FLANK_HZ)
-    sides = [spectrum[max(low - flank, _bin(LOWEST_HZ)) : low][::-1], spectrum[high : high + flank]]
-    beside = np.concatenate(sides)
+    """Estimate the noise in a bin from beside the band, but not from beyond a filter's edge.
+
+    A signal that fills the passband leaves only its weakest part, which overstates the noise.
+    """
+    wide = (high - low) * BIN_HZ > WIDE_HZ
+    first, last = map(_bin, PASSBAND_HZ if wide else (LOWEST_HZ, AUDIO_RATE_HZ / 2))
+    below = spectrum[max(low - _bin(FLANK_HZ), first) : low][::-1]
+    above = spectrum[high : min(high + _bin(FLANK_HZ), last)]
+    beside = np.concatenate([below, above])
     if len(beside) < 16:
-        return float(np.percentile(spectrum, 5)) + 1e-20
-    nearest = min(np.median(side[:16]) for side in sides if len(side))
+        return float(box_sums(spectrum[first:last], 16).min() / 16) + 1e-20
+    nearest = min(np.median(side[:16]) for side in (below, above) if len(side))
     return float(np.median(beside[beside >= 0.05 * nearest])) + 1e-20

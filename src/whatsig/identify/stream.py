@@ -19,9 +19,10 @@ from whatsig.identify.track import Sighting, Tracker
 from whatsig.recordings import AUDIO_RATE_HZ
 from whatsig.recordings.audio import read_audio
 
-SHORTEST_S = 1.0
-CODEC_LOSS_S = 0.06
-"""How much shorter than its source a compressed clip may be."""
+SHORTEST = round(0.94 * AUDIO_RATE_HZ)
+"""Samples that a decision needs: a second, less what a codec may lose of a clip."""
+MUTED = 1e-3
+"""A receiver is muted while its power is below this share of the window's loud stretches."""
 PRESENT = 0.1
 """A window holds a signal if noise alone is less likely than this."""
 CERTAIN = 0.01
@@ -37,6 +38,9 @@ class Stream:
     def __init__(self, classifier: Classifier, among: Sequence[str] = ()) -> None:
         self._classifier, self._among = classifier, check_among(classifier, among)
         self._noise = np.array(classifier.labels) == NOISE
+        self._candidates = (
+            np.isin(classifier.labels, self._among or classifier.labels) & ~self._noise
+        )
         self._tracker = Tracker()
         self._all: list[Sighting] = []
         self._pending = self._previous = np.zeros(0, np.float32)
@@ -54,11 +58,8 @@ class Stream:
 
     def flush(self) -> list[Signal]:
         """End the stream, and return the transmissions that `feed` has not."""
-        seconds = (self._done + len(self._pending)) / AUDIO_RATE_HZ
-        if seconds < SHORTEST_S - CODEC_LOSS_S:
-            raise WhatsigError(
-                f"too short: {seconds:.2f} s of audio, and {SHORTEST_S:g} s is needed"
-            )
+        if (length := self._done + len(self._pending)) < SHORTEST:
+            raise WhatsigError(f"too short: {length / AUDIO_RATE_HZ:.2f} s, and 1 s is needed")
         if len(self._pending):
             self._look(np.append(self._previous, self._pending)[-WINDOW:], len(self._pending))
             self._pending = self._pending[:0]
@@ -67,16 +68,17 @@ class Stream:
     def _look(self, audio: NDArray[np.float32], fresh: int) -> None:
         """Decide on the window that ends `fresh` samples after the last one did."""
         self._done += fresh
-        offset_s = (self._done - len(audio)) / AUDIO_RATE_HZ
-        if audio.min() == audio.max():  # Digital silence is heard as the noise that it stands for.
+        start, stop = (0, len(audio)) if self._among else _unmuted(audio)
+        if stop - start < SHORTEST:
+            return
+        offset_s = (self._done - len(audio) + start) / AUDIO_RATE_HZ
+        if not np.ptp(audio):  # A forced choice is owed even on silence, which is heard as noise.
             audio = np.random.default_rng(0).normal(0, 1e-3, len(audio)).astype(np.float32)
-        decision = self._classifier.decide(audio)
+        decision = self._classifier.decide(audio[start:stop])
         chances, labels = decision.probabilities, self._classifier.labels
         if not self._among and chances[self._noise].sum() > PRESENT:
             return
-        likeliest = max(
-            self._among or labels, key=lambda mode: (mode != NOISE, chances[labels.index(mode)])
-        )
+        likeliest = labels[int(np.argmax(chances * self._candidates))]
         found = measure(decision.window, likeliest)
         found = replace(found, start_s=offset_s + found.start_s, end_s=offset_s + found.end_s)
         sighting = Sighting(decision.log_probabilities, fresh / WINDOW, found)
@@ -102,6 +104,16 @@ class Stream:
             sightings, self._classifier.labels, self._classifier.log_prior, self._among
         )
         return [signal] if signal else []
+
+
+def _unmuted(audio: NDArray[np.float32]) -> tuple[int, int]:
+    """Return the span without the silence at either end: noise that starts is not a signal."""
+    block = 128
+    power = audio[: len(audio) // block * block].reshape(-1, block).var(axis=1)
+    loud = np.flatnonzero(power > MUTED * np.sort(power)[-16])
+    if not len(loud):
+        return 0, 0
+    return block * int(loud[0]), len(audio) - block * (len(power) - 1 - int(loud[-1]))
 
 
 def check_among(classifier: Classifier, among: Sequence[str]) -> list[str]:
