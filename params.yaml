@@ -1,4 +1,4 @@
-# docs/pipeline.md explains every key; src/whatsig/params/ has the defaults.
+# docs/pipeline.md and docs/iq.md explain the keys; src/whatsig/params/ has the defaults.
 profile: quick # smoke, quick, full or paper
 off_air: data/off-air
 tracking:
