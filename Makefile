@@ -53,6 +53,7 @@ bundle:
 
 benchmarks: setup
 	python benchmarks/identify_speed.py
+	python benchmarks/stages.py
 
 constraints: $(UV)
 	$(UV) pip compile --quiet --universal --python-version 3.11 --all-extras --no-header --no-annotate \
