@@ -30,6 +30,8 @@ def test_as_windows_saves_it(tmp_path, encoding):
         ("{epochs: 12,", "{epocs: 12,", r"smoke\.modes\..*schedule\.epocs: unknown key"),
         ("train_s: 40", "train_s: forty", r"smoke\.modes\.ingest\.paper\.train_s: .*integer"),
         ("[bpsk31,", "[bpsk32,", "no mode 'bpsk32'"),
+        ("[bpsk31,", "[cw,", "each only once"),
+        ("profile: quick", "profile: " + "[" * 600, "nested too deeply"),
         ("tracking:", "traking:", "traking"),
         ("  uri:", "\turi:", r"line \d+: "),
         ("profile: quick", "profile: quick\nprofile: full", "duplicate key"),

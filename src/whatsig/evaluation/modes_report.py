@@ -81,6 +81,7 @@ def _sweep(results: Mapping[str, Result]) -> Section:
         for name, result in results.items()
     }
     figure = curves(lines, "SNR in 3 kHz (dB)", "Mode accuracy (%)")
+    figure.axes[0].set_ylim(0, 100)
     text = "The simulated uhf condition, with the noise raised step by step."
     return Section("Accuracy against SNR", text, figures=[figure])
 

@@ -44,12 +44,14 @@ def load_params(file: Path) -> Params:
     if file.stat().st_size > LARGEST_FILE:
         raise WhatsigError(f"{file}: larger than {LARGEST_FILE} bytes")
     try:
-        params = Params.model_validate(YAML(typ="safe").load(file.read_bytes()))
+        params = Params.model_validate(YAML(typ="safe").load(file.read_bytes()) or {})
     except YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         where = f"line {mark.line + 1}: " if mark else ""
         cause = getattr(error, "problem", None) or str(error)
         raise WhatsigError(f"{file}: {where}{cause.splitlines()[0]}") from error
+    except RecursionError:
+        raise WhatsigError(f"{file}: nested too deeply") from None
     except ValidationError as error:
         raise WhatsigError(f"{file}: {first_fault(error)}") from error
     params.select()

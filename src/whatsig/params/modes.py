@@ -16,6 +16,12 @@ def _in_catalogue(name: str) -> str:
     return name
 
 
+def _distinct(names: list[str]) -> list[str]:
+    if not names or len(set(names)) < len(names):
+        raise ValueError("list at least one mode, and each only once")
+    return names
+
+
 ModeId = Annotated[str, AfterValidator(_in_catalogue)]
 Seconds = Annotated[int, Field(ge=5, le=3600)]
 
@@ -42,7 +48,7 @@ class AirCorpus(Section):
 
 class Ingest(Section):
     seed: NonNegativeInt = 0
-    modes: list[ModeId] | None = None
+    modes: Annotated[list[ModeId], AfterValidator(_distinct)] | None = None
     """All of the paper's 98 if not set."""
     paper: PaperCorpus = PaperCorpus()
     air: AirCorpus = AirCorpus()

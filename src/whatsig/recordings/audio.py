@@ -5,6 +5,7 @@ from contextlib import suppress
 from io import BufferedReader
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import av
 import numpy as np
@@ -54,7 +55,7 @@ def _decode(file: BufferedReader) -> Iterator[av.AudioFrame]:
         if not container.streams.audio:
             raise WhatsigError("not an audio file: it has no sound track")
         stream = container.streams.audio[0]
-        decoder = stream.codec_context
+        decoder: Any = stream.codec_context
         if head.startswith(b"RIFX"):  # FFmpeg reads its big-endian samples as little-endian noise.
             decoder = av.AudioCodecContext.create(decoder.name.replace("le", "be"), "r")
             decoder.sample_rate, decoder.layout = stream.sample_rate, stream.layout

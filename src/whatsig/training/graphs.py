@@ -18,7 +18,8 @@ def to_onnx(
     network: nn.Module, example: Tensor, outputs: Sequence[str] = ("scores", "embedding")
 ) -> onnx.ModelProto:
     """Trace a network for any batch size. `example` is a batch of at least two inputs."""
-    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    for exporter in ("torch.onnx", "onnxscript"):
+        logging.getLogger(exporter).setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):
         program = torch.onnx.export(
             network.eval(),

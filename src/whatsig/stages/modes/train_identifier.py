@@ -1,6 +1,6 @@
 """Train the identifier.
 
-A window costs about thirty times more to send through the channel and the front end than to learn
+A window costs some fifty times more to send through the channel and the front end than to learn
 from, so each run draws a pool of fresh windows from the policy, once, and makes several passes.
 """
 
@@ -15,7 +15,7 @@ from scipy.optimize import minimize_scalar
 from torch.nn.functional import cross_entropy
 from tqdm import tqdm
 
-from whatsig.bundle import GRAPH_FILE, Card
+from whatsig.bundle import Card
 from whatsig.catalog import UNKNOWN
 from whatsig.channel.conditions import TEST_CONDITIONS
 from whatsig.datasets.store import Split
@@ -27,6 +27,7 @@ from whatsig.stages.modes.augment import rows_of
 from whatsig.stages.modes.job import Job
 from whatsig.stages.modes.scenes import Scenes, extractor
 from whatsig.training import graphs
+from whatsig.training.export import write_bundle
 from whatsig.training.loop import fit, logits_of
 from whatsig.training.objective import CrossEntropy
 
@@ -70,11 +71,10 @@ def train(params: Identifier, job: Job, bundle: Path) -> None:
     logits = logits_of(head, held_out)
     head.cool(minimize_scalar(lambda value: loss(logits, value), bounds=(0.5, 4)).x)
 
-    bundle.mkdir(exist_ok=True)
     learned = graphs.halve_weights(graphs.to_onnx(head, sample[:2]))
-    onnx.save(graphs.chain(onnx.load(graph), learned), bundle / GRAPH_FILE)
     frontend = {"version": FRONTEND_VERSION, "prior": prior.round(6).tolist()}
-    Card("identifier", labels, frontend, {**job.provenance, "steps": history.step}).write(bundle)
+    card = Card("identifier", labels, frontend, {**job.provenance, "steps": history.step})
+    write_bundle(graphs.chain(onnx.load(graph), learned), card, bundle)
 
 
 def _features_graph(folder: Path) -> Path:
