@@ -78,6 +78,7 @@ stages:
     params:
       - ${profile}.iq.ingest
     deps:
+      - data/iq
       - src/whatsig/stages/iq/ingest.py
       - src/whatsig/sources/iq
       - src/whatsig/channel/iq_frames.py

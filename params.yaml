@@ -138,7 +138,7 @@ paper:
   iq:
     ingest:
       # The published RadioML2016.10a, which you supply. docs/iq.md lists the other sources.
-      source: {kind: file, path: data/RML2016.10a_dict.pkl, origin: simulated}
+      source: {kind: file, path: data/iq/RML2016.10a_dict.pkl, origin: simulated}
     augment: {validation: 0.1, test: 0.1, pretrain_validation: 0.3, labels: 0.1}
     pretrain:
       methods: [tcssamr, semiamc, hcgdnn, petcgdnn, awn, mcldnn, icamcnet, cvcnn, sfssei, flacl-scratch, flacl, flacl-no-eph]

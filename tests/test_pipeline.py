@@ -40,6 +40,7 @@ def project(tmp_path_factory, sent):
     ):
         (project / name).parent.mkdir(exist_ok=True)
         shutil.copy(ROOT / name, project / name)
+    (project / "data/iq").mkdir(parents=True)
     for name in ("src", "plots"):
         shutil.copytree(ROOT / name, project / name)
     edit(project, "profile: quick", "profile: smoke")
