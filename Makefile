@@ -7,6 +7,8 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 export DVC_NO_ANALYTICS := 1
 export MLFLOW_DISABLE_TELEMETRY := true
 export HF_HUB_DISABLE_TELEMETRY := 1
+# Without cached bytecode every stage spends seconds compiling PyTorch.
+unexport PYTHONDONTWRITEBYTECODE
 # Keep glibc from handing large arrays back to the kernel on every training step.
 export MALLOC_TRIM_THRESHOLD_ := 2000000000
 export MALLOC_MMAP_THRESHOLD_ := 1000000000

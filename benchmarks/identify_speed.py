@@ -2,17 +2,16 @@
 
     python benchmarks/identify_speed.py
 
-Both models go through the same command and the same Python calls, on simulated signals. Times are
-CPU time, as medians. EfficientNet's weights are random, which does not change its speed.
+The signals are simulated. A decision includes each model's own front end, and whatsig's includes
+its code check. Times are CPU time. EfficientNet's weights are random, which costs it nothing.
 """
 
 import resource
-import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -21,12 +20,12 @@ import soxr
 import torch
 
 from whatsig import catalog
-from whatsig.bundle import Card
+from whatsig.bundle import Bundle, Card
 from whatsig.channel.conditions import TEST_CONDITIONS
 from whatsig.channel.receiver import receive
 from whatsig.datasets.audio import Style
 from whatsig.datasets.store import Split
-from whatsig.identify.classify import BUNDLED_MODEL, PAPER_RATE_HZ, Classifier
+from whatsig.identify.classify import BUNDLED_MODEL, PAPER_RATE_HZ, Classifier, to_paper_rate
 from whatsig.models.spectrogram import SpectrogramNetwork
 from whatsig.recordings.wav import write_wav
 from whatsig.sources.fldigi import corpus
@@ -47,17 +46,16 @@ def signals() -> np.ndarray:
     return np.stack(windows)
 
 
-def cpu_seconds(work: Callable[[], object], repeats: int) -> float:
-    def now() -> float:
-        children = resource.getrusage(resource.RUSAGE_CHILDREN)
-        return time.thread_time() + children.ru_utime + children.ru_stime
+def cpu_seconds(rivals: Sequence[Callable[[], object]], repeats: int) -> np.ndarray:
+    """Return each one's median time. They take turns, so that both meet the same machine."""
 
-    times = []
-    for _ in range(repeats):
-        start = now()
+    def timed(work: Callable[[], object]) -> float:
+        before = resource.getrusage(resource.RUSAGE_CHILDREN), time.thread_time()
         work()
-        times.append(now() - start)
-    return statistics.median(times)
+        after = resource.getrusage(resource.RUSAGE_CHILDREN), time.thread_time()
+        return sum(after[0][:2]) + after[1] - sum(before[0][:2]) - before[1]
+
+    return np.median([list(map(timed, rivals)) for _ in range(repeats)], axis=0)
 
 
 def command(*words: object) -> Callable[[], object]:
@@ -73,30 +71,28 @@ def main(folder: Path) -> None:
     write_wav(folder / "clip.wav", soxr.resample(windows[:2].ravel(), 8000, 48000), 48000)
     write_wav(folder / "hour.wav", np.resize(windows, 3600 * 8000))
 
-    def decide_all(classifier: Classifier) -> None:
-        for window in windows:
-            classifier.decide(window)
-
     whatsig = Path(sys.executable).with_name("whatsig")
-    rows = {}
-    for model in (BUNDLED_MODEL, peer):
-        identify = partial(command, whatsig, "identify", "--json", "--model", model)
-        times = {
-            "one 4 s decision": cpu_seconds(partial(decide_all, Classifier(model)), 9)
-            / len(windows),
-            "8 s clip at 48 kHz, with start-up": cpu_seconds(identify(folder / "clip.wav"), 7),
-            "an hour at 8 kHz": cpu_seconds(identify(folder / "hour.wav"), 1),
-        }
-        for name, seconds in times.items():
-            rows.setdefault(name, []).append(seconds)
+    ours, theirs = Classifier(), Bundle(peer)
+    deciders = (ours.decide, lambda window: theirs.run(to_paper_rate(window[None])))
+
+    def identify(file: str) -> list[Callable[[], object]]:
+        words = (whatsig, "identify", "--json", folder / file, "--model")
+        return [command(*words, model) for model in (BUNDLED_MODEL, peer)]
+
+    batches = [partial(lambda decide: list(map(decide, windows)), decide) for decide in deciders]
+    rows = {
+        "One 4 s decision": cpu_seconds(batches, 15) / len(windows),
+        "`identify`: 8 s at 48 kHz, with start-up": cpu_seconds(identify("clip.wav"), 7),
+        "`identify`: an hour at 8 kHz": cpu_seconds(identify("hour.wav"), 1),
+    }
     print("| Work | whatsig | EfficientNet-B0 | Ratio |\n|---|--:|--:|--:|")
-    for name, (ours, theirs) in rows.items():
-        print(f"| {name} | {1000 * ours:,.1f} ms | {1000 * theirs:,.1f} ms | {theirs / ours:.2f} |")
+    for name, (mine, peers) in rows.items():
+        print(f"| {name} | {1000 * mine:,.1f} ms | {1000 * peers:,.1f} ms | {peers / mine:.2f} |")
     for name, work in {
         "import numpy, onnxruntime": command(sys.executable, "-c", "import numpy, onnxruntime"),
         "whatsig --help": command(whatsig, "--help"),
     }.items():
-        print(f"| `{name}` | {1000 * cpu_seconds(work, 7):,.1f} ms | | |")
+        print(f"| `{name}` | {1000 * cpu_seconds([work], 7)[0]:,.1f} ms | | |")
 
 
 if __name__ == "__main__":

@@ -38,10 +38,14 @@ class Card:
         (folder / CARD_FILE).write_text(json.dumps(asdict(self), indent=1) + "\n", encoding="utf-8")
 
 
-def open_session(graph: bytes, threads: int = 1) -> onnxruntime.InferenceSession:
+def open_session(
+    graph: bytes, threads: int = 1, optimise: bool = True
+) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     options.log_severity_level = 4
+    if not optimise:
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     return onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
 
 
@@ -55,7 +59,9 @@ class Bundle:
             if fields["format_version"] > FORMAT_VERSION:
                 raise ValueError("its format is newer than this whatsig; upgrade whatsig")
             self.card = Card(**fields)
-            self._session = open_session((folder / GRAPH_FILE).read_bytes(), threads)
+            # An identifier has nothing to fuse, and looking takes a fifth of the start-up time.
+            optimise = self.card.kind != "identifier"
+            self._session = open_session((folder / GRAPH_FILE).read_bytes(), threads, optimise)
             if self._session.get_outputs()[0].shape[-1] != len(self.card.labels):
                 raise ValueError("its labels do not match its graph")
         except Exception as error:  # ONNX Runtime's errors share no narrower base.
