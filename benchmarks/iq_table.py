@@ -45,7 +45,7 @@ def main() -> None:
     parser.add_argument("file", type=Path, nargs="?")
     args = parser.parse_args()
     source = iq.Transmitters(kind="transmitters")
-    methods = [name for name in METHODS if args.file or name != "flacl-no-eph"]
+    methods = [name for name in reversed(METHODS) if args.file or name != "flacl-no-eph"]
     if args.file:
         source = iq.File(kind="file", path=args.file, origin="simulated")
     data = args.work / "augment"
