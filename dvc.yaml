@@ -81,6 +81,7 @@ stages:
       - data/iq
       - src/whatsig/stages/iq/ingest.py
       - src/whatsig/sources/iq
+      - src/whatsig/channel/impairments.py
       - src/whatsig/channel/iq_frames.py
     outs:
       - out/${profile}/iq/ingest

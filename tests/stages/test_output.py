@@ -38,6 +38,15 @@ def test_a_users_folder_is_never_replaced(tmp_path):
     assert (tmp_path / "thesis.tex").read_text() == "years of work"
 
 
+def test_nor_is_a_file_that_a_user_added_to_an_output(tmp_path):
+    write(tmp_path / "out", "first")
+    write(tmp_path / "out", "second")
+    (tmp_path / "out/notes.txt").write_text("mine")
+    with pytest.raises(WhatsigError, match=r"notes\.txt is not an earlier output"):
+        write(tmp_path / "out", "third")
+    assert (tmp_path / "out/result").read_text() == "second"
+
+
 def test_two_runs_cannot_write_one_output(tmp_path):
     with publish(tmp_path / "out", Augment()), pytest.raises(WhatsigError, match="another run"):
         write(tmp_path / "out", "second")

@@ -4,7 +4,7 @@ import hashlib
 import json
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -36,6 +36,20 @@ def content_digest(path: Path) -> str:
     return total.hexdigest()
 
 
+def _files(folder: Path) -> list[str]:
+    files = (file for file in folder.rglob("*") if not file.is_dir())
+    return sorted(file.relative_to(folder).as_posix() for file in files)
+
+
+def _require_replaceable(out: Path) -> None:
+    """Only files that an earlier run wrote may be replaced."""
+    written = set()
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        written = {RECEIPT, *json.loads((out / RECEIPT).read_bytes())["files"]}
+    if others := [out.name] if out.is_file() else sorted(set(_files(out)) - written):
+        raise WhatsigError(f"{out}: {others[0]} is not an earlier output; choose another folder")
+
+
 @contextmanager
 def publish(out: Path, params: BaseModel, *inputs: Path) -> Iterator[Path]:
     """Yield a work folder, and make it `out` if the block ends without an error.
@@ -44,8 +58,7 @@ def publish(out: Path, params: BaseModel, *inputs: Path) -> Iterator[Path]:
     inputs (earlier stages' outputs) gets it back, and may resume; any other run starts afresh.
     """
     out = out.resolve()
-    if out.exists() and (not out.is_dir() or (any(out.iterdir()) and not (out / RECEIPT).exists())):
-        raise WhatsigError(f"{out}: exists and is not an earlier output; choose another folder")
+    _require_replaceable(out)
     out.parent.mkdir(parents=True, exist_ok=True)
     work = out.with_name(f".{out.name}.partial")
     job = {"params": params.model_dump(mode="json"), "inputs": [digest(path) for path in inputs]}
@@ -60,8 +73,9 @@ def publish(out: Path, params: BaseModel, *inputs: Path) -> Iterator[Path]:
             marker.parent.mkdir(parents=True)
             marker.write_text(json.dumps(job), encoding="utf-8")
         yield work
+        _require_replaceable(out)
         shutil.rmtree(work / SCRATCH)
-        receipt = json.dumps({**job, "digest": content_digest(work)}, indent=1)
-        (work / RECEIPT).write_text(receipt, encoding="utf-8")
+        receipt = {**job, "files": _files(work), "digest": content_digest(work)}
+        (work / RECEIPT).write_text(json.dumps(receipt, indent=1), encoding="utf-8")
         shutil.rmtree(out, ignore_errors=True)
         work.rename(out)
