@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from whatsig.catalog import MODES
-from whatsig.cli.table import print_table
+from whatsig.cli.table import print_table, printable
 from whatsig.errors import WhatsigError
 
 if TYPE_CHECKING:
@@ -49,25 +49,20 @@ def identify(
             if as_json:
                 print(json.dumps({"file": file, "error": str(error)}), flush=True)
             else:
-                print(f"whatsig: {_printable(file)}: {error}", file=sys.stderr)
+                print(f"whatsig: {printable(file)}: {error}", file=sys.stderr)
             continue
         if as_json:
             print(json.dumps({"file": file, "signals": list(map(asdict, signals))}), flush=True)
         elif signals:
-            print(_printable(file))
+            print(printable(file))
             print_table(HEADERS, map(_row, signals), right=HEADERS[1:-1])
         else:
-            print(f"{_printable(file)}: no signal")
+            print(f"{printable(file)}: no signal")
     raise typer.Exit(int(failed))
 
 
-def _printable(text: str) -> str:
-    """Keep control characters in a file's name from acting on the terminal."""
-    return text if text.isprintable() else ascii(text)
-
-
 def _name(mode: str) -> str:
-    return MODES[mode].name if mode in MODES else _printable(mode)
+    return MODES[mode].name if mode in MODES else printable(mode)
 
 
 def _row(signal: "Signal") -> tuple[str, ...]:

@@ -7,6 +7,8 @@ from typing import Annotated
 
 import typer
 
+from whatsig.cli.table import printable
+
 
 def predict(
     model: Annotated[str, typer.Argument(help="A folder from `learn`, or models:/NAME/VERSION.")],
@@ -23,6 +25,5 @@ def predict(
     with frames.reading(file):
         answers = list(frames.predict(bundle, array))
     for number, answer in enumerate(answers):
-        label = answer.label if answer.label.isprintable() else ascii(answer.label)
-        line = f"{number}\t{label}\t{answer.confidence:.2f}"
+        line = f"{number}\t{printable(answer.label)}\t{answer.confidence:.2f}"
         print(json.dumps(asdict(answer)) if as_json else line)

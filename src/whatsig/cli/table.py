@@ -1,6 +1,11 @@
-"""Tables in the terminal."""
+"""Tables and users' text in the terminal."""
 
 from collections.abc import Collection, Iterable, Sequence
+
+
+def printable(text: str) -> str:
+    """Keep control characters in a file's name or a label from acting on the terminal."""
+    return text if text.isprintable() else ascii(text)
 
 
 def print_table(

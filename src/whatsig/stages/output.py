@@ -6,6 +6,7 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock, Timeout
 from pydantic import BaseModel
@@ -17,10 +18,19 @@ SCRATCH = "scratch"
 """The subfolder for checkpoints: it outlives a crash, and is no part of the output."""
 
 
+def write_json(file: Path, value: object) -> None:
+    file.write_text(json.dumps(value, indent=1) + "\n", encoding="utf-8")
+
+
+def receipt(folder: Path) -> dict[str, Any]:
+    """Return a finished stage's `params`, `inputs`, `files` and `digest`."""
+    return json.loads((folder / RECEIPT).read_bytes())
+
+
 def digest(folder: Path) -> str:
     """Return the SHA-256 of the content of a finished stage's output."""
     try:
-        return str(json.loads((folder / RECEIPT).read_bytes())["digest"])
+        return str(receipt(folder)["digest"])
     except (OSError, ValueError, KeyError) as error:
         raise WhatsigError(f"{folder}: not the output of a finished stage") from error
 
@@ -45,7 +55,7 @@ def _require_replaceable(out: Path) -> None:
     """Only files that an earlier run wrote may be replaced."""
     written = set()
     with suppress(OSError, ValueError, KeyError, TypeError):
-        written = {RECEIPT, *json.loads((out / RECEIPT).read_bytes())["files"]}
+        written = {RECEIPT, *receipt(out)["files"]}
     if others := [out.name] if out.is_file() else sorted(set(_files(out)) - written):
         raise WhatsigError(f"{out}: {others[0]} is not an earlier output; choose another folder")
 
@@ -75,7 +85,6 @@ def publish(out: Path, params: BaseModel, *inputs: Path) -> Iterator[Path]:
         yield work
         _require_replaceable(out)
         shutil.rmtree(work / SCRATCH)
-        receipt = {**job, "files": _files(work), "digest": content_digest(work)}
-        (work / RECEIPT).write_text(json.dumps(receipt, indent=1), encoding="utf-8")
+        write_json(work / RECEIPT, {**job, "files": _files(work), "digest": content_digest(work)})
         shutil.rmtree(out, ignore_errors=True)
         work.rename(out)

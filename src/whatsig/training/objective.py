@@ -31,11 +31,10 @@ class Objective(nn.Module):
 class CrossEntropy(Objective):
     """Plain supervised classification, for a network that returns (logits, embedding)."""
 
-    def __init__(self, network: nn.Module, label_smoothing: float = 0.0) -> None:
+    def __init__(self, network: nn.Module) -> None:
         super().__init__()
         self.network = network
-        self.label_smoothing = label_smoothing
 
     def forward(self, x: Tensor, y: Tensor) -> Tensor:
         logits, _ = self.network(x)
-        return nn.functional.cross_entropy(logits.float(), y, label_smoothing=self.label_smoothing)
+        return nn.functional.cross_entropy(logits.float(), y)

@@ -4,7 +4,6 @@ The output holds `report.html`, `metrics.json`, and in `model` the bundle of the
 best validation accuracy. The test split has no say in that choice.
 """
 
-import json
 import shutil
 from dataclasses import asdict
 from pathlib import Path
@@ -23,7 +22,7 @@ from whatsig.params.base import Tracking
 from whatsig.params.iq import Evaluate
 from whatsig.registry.register import register
 from whatsig.stages.iq.runs import MODEL_FOLDER, Run, Splits, read_runs
-from whatsig.stages.output import publish
+from whatsig.stages.output import publish, write_json
 
 REPORT_FILE, METRICS_FILE, REGISTERED_FILE = "report.html", "metrics.json", "registered.json"
 
@@ -43,13 +42,13 @@ def run(params: Evaluate, data: Path, models: Path, *, out: Path, tracking: Trac
         scores = {"accuracy": accuracy(counts), "kappa": kappa(counts)}
         methods = {name: asdict(summary) for name, summary in summaries.items()}
         metrics = {"model": best.name, **scores, "test_frames": len(test.truth), "methods": methods}
-        (folder / METRICS_FILE).write_text(json.dumps(metrics, indent=1) + "\n", encoding="utf-8")
+        write_json(folder / METRICS_FILE, metrics)
         parts = [*sections(test, summaries, results[best.name]), _training(runs), _data(splits)]
         write_report(folder / REPORT_FILE, "I/Q classification", parts)
         if params.register_as:
             files = [folder / REPORT_FILE, folder / METRICS_FILE]
             reference = register(tracking, params.register_as, folder / MODEL_FOLDER, scores, files)
-            (folder / REGISTERED_FILE).write_text(json.dumps({best.name: reference}), "utf-8")
+            write_json(folder / REGISTERED_FILE, {best.name: reference})
 
 
 def held_out_set(splits: Splits) -> HeldOut:

@@ -16,16 +16,8 @@ from whatsig.datasets.store import Split
 from whatsig.errors import WhatsigError
 from whatsig.params.base import Schedule
 from whatsig.params.iq import Finetune
-from whatsig.stages.iq.runs import (
-    ENCODER_FILE,
-    MODEL_FOLDER,
-    Run,
-    Splits,
-    read_runs,
-    receipt,
-    sample,
-)
-from whatsig.stages.output import SCRATCH, publish
+from whatsig.stages.iq.runs import ENCODER_FILE, MODEL_FOLDER, Run, Splits, read_runs, sample
+from whatsig.stages.output import SCRATCH, publish, receipt
 from whatsig.stages.provenance import provenance
 from whatsig.training.export import export
 from whatsig.training.loop import fit, logits_of

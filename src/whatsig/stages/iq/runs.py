@@ -1,6 +1,5 @@
 """What the stages after `augment` share: its output, and the record of each training run."""
 
-import json
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,7 +11,7 @@ from pydantic import BaseModel
 from whatsig.datasets.store import UNLABELLED, Dataset, Split, open_dataset
 from whatsig.errors import WhatsigError
 from whatsig.params.iq import Policy, Sizes
-from whatsig.stages.output import RECEIPT, digest
+from whatsig.stages.output import digest, receipt
 
 RUN_FILE = "run.json"
 ENCODER_FILE = "encoder.safetensors"
@@ -54,11 +53,6 @@ class Run(BaseModel):
 
     def is_done(self, stage: Path) -> bool:
         return (stage / self.name / RUN_FILE).exists()
-
-
-def receipt(stage: Path) -> dict[str, Any]:
-    """Return the `params` and the `inputs` that a finished stage ran with."""
-    return json.loads((stage / RECEIPT).read_bytes())
 
 
 def read_runs(stage: Path, data: Path) -> list[Run]:

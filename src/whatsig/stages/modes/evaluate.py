@@ -1,7 +1,6 @@
 """evaluate: score every audio model on the test sets, report, and register it."""
 
 import csv
-import json
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +20,7 @@ from whatsig.recordings import AUDIO_RATE_HZ
 from whatsig.recordings.wav import write_wav
 from whatsig.registry.register import register
 from whatsig.stages.modes.augment import SWEEP, WINDOW_S, rows_of
-from whatsig.stages.output import publish
+from whatsig.stages.output import publish, write_json
 
 ROWS_A_JOB = 512
 
@@ -46,7 +45,7 @@ def run(
         bundles = {card.parent.name: card.parent for card in sorted(models.glob(f"*/{CARD_FILE}"))}
         results = {name: _score(bundle, sets, labelled) for name, bundle in bundles.items()}
         metrics = {name: result.metrics() for name, result in results.items()}
-        _write_json(folder / "metrics.json", metrics)
+        write_json(folder / "metrics.json", metrics)
         for name, rows in modes_report.plot_tables(results).items():
             with (folder / f"{name}.csv").open("w", encoding="utf-8", newline="") as file:
                 table = csv.DictWriter(file, list(rows[0]))
@@ -62,11 +61,7 @@ def run(
             )
             for name, bundle in bundles.items()
         }
-        _write_json(folder / "registered.json", references)
-
-
-def _write_json(file: Path, value: object) -> None:
-    file.write_text(json.dumps(value, indent=1) + "\n", encoding="utf-8")
+        write_json(folder / "registered.json", references)
 
 
 def _score(bundle: Path, sets: Dataset, labelled: list[off_air.Labelled]) -> Result:
