@@ -15,7 +15,7 @@ from torchsig.datasets.datasets import TorchSigIterableDataset
 from torchsig.transforms.impairments import Impairments
 from torchsig.utils.defaults import TorchSigDefaults
 
-from whatsig.params.iq import Modulations
+from whatsig.params.iq_sources import Modulations
 from whatsig.sources.iq.modulations import generate
 
 THEIR_CLASSES = "8psk am-dsb am-usb bpsk 2msk 2gfsk 4ask 16qam 64qam qpsk fm"

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from whatsig.params import iq
+from whatsig.params import iq, iq_sources
 from whatsig.params.base import Schedule
 from whatsig.stages.iq import augment, finetune, ingest, pretrain
 from whatsig.training.methods import METHODS
@@ -44,13 +44,13 @@ def main() -> None:
     parser.add_argument("work", type=Path)
     parser.add_argument("file", type=Path, nargs="?")
     args = parser.parse_args()
-    source = iq.Transmitters(kind="transmitters")
+    source = iq_sources.Transmitters(kind="transmitters")
     methods = [name for name in reversed(METHODS) if args.file or name != "flacl-no-eph"]
     if args.file:
-        source = iq.File(kind="file", path=args.file, origin="simulated")
+        source = iq_sources.File(kind="file", path=args.file, origin="simulated")
     data = args.work / "augment"
     if not data.exists():
-        ingest.run(iq.Ingest(source=source), out=args.work / "ingest")
+        ingest.run(iq_sources.Ingest(source=source), out=args.work / "ingest")
         augment.run(iq.Augment(labels=0.1), args.work / "ingest", out=data)
     for seed, method in product(SEEDS, methods):
         folder = args.work / "runs" / f"{method}-seed{seed}"

@@ -13,7 +13,7 @@ import numpy as np
 
 from whatsig.datasets.store import Split
 from whatsig.identify.frames import frame_logits, load_model
-from whatsig.params import iq
+from whatsig.params import iq, iq_sources
 from whatsig.params.base import Schedule
 from whatsig.sources.iq.pickles import read_pickle
 from whatsig.sources.iq.radioml import radioml_2016
@@ -62,10 +62,10 @@ def main() -> None:
     folders = generator, gnuradio = args.work / "generator", args.work / "gnuradio"
     snrs_db = tuple(2 * label + CHANNEL_GAIN_DB for label in LABELS_DB)
     ingest.run(
-        iq.Ingest(source=iq.Modulations(kind="modulations", snrs_db=snrs_db)),
+        iq_sources.Ingest(source=iq_sources.Modulations(kind="modulations", snrs_db=snrs_db)),
         out=generator / "ingest",
     )
-    with publish(gnuradio / "ingest", iq.File(kind="file", path=args.reference)) as folder:
+    with publish(gnuradio / "ingest", iq_sources.File(kind="file", path=args.reference)) as folder:
         arrays = read_pickle(args.reference)
         store(radioml_2016({key: x for key, x in arrays.items() if key[1] in LABELS_DB}), folder)
     for folder in folders:

@@ -5,12 +5,14 @@ from pathlib import Path
 import pytest
 
 from whatsig.cluster import task
-from whatsig.params import iq
+from whatsig.params import iq, iq_sources
 from whatsig.params.base import Schedule
 from whatsig.stages.iq import augment, ingest, pretrain
 from whatsig.stages.output import SCRATCH, publish, receipt
 
-SOURCE = iq.Ingest(source=iq.Modulations(kind="modulations", frames=20, snrs_db=(10,)))
+SOURCE = iq_sources.Ingest(
+    source=iq_sources.Modulations(kind="modulations", frames=20, snrs_db=(10,))
+)
 
 
 def test_gathered_branches_are_what_the_whole_stage_writes(tmp_path):

@@ -13,7 +13,7 @@ from onnx import helper, numpy_helper
 from whatsig.bundle import Card
 from whatsig.errors import WhatsigError
 from whatsig.identify.frames import load_model, predict
-from whatsig.params import iq
+from whatsig.params import iq, iq_sources
 from whatsig.params.base import Tracking
 from whatsig.params.file import load_params
 from whatsig.params.gate import Gate
@@ -39,7 +39,10 @@ def frames(y):
 def home(tmp_path_factory):
     home, y = tmp_path_factory.mktemp("registry"), np.arange(200) % 4
     np.savez(home / "all.npz", x=frames(y), y=y, classes=CLASSES)
-    ingest.run(iq.Ingest(source=iq.File(kind="file", path=home / "all.npz")), out=home / "frames")
+    ingest.run(
+        iq_sources.Ingest(source=iq_sources.File(kind="file", path=home / "all.npz")),
+        out=home / "frames",
+    )
     augment.run(iq.Augment(), home / "frames", out=home / DATA)
     text = (Path(__file__).parents[2] / "params.yaml").read_text()
     (home / "params.yaml").write_text(text.replace("profile: quick", "profile: smoke"))

@@ -40,7 +40,8 @@ def learn(
     from pydantic import ValidationError
 
     from whatsig.params.base import Tracking
-    from whatsig.params.iq import File, Policy
+    from whatsig.params.iq import Policy
+    from whatsig.params.iq_sources import File
     from whatsig.stages.iq.learn import learn as learn_from
 
     try:

@@ -10,7 +10,7 @@ from whatsig.cluster.data import Pinned, Versions
 from whatsig.cluster.images import RECORD, recorded, tag
 from whatsig.errors import WhatsigError
 from whatsig.evaluation.off_air import find_recordings
-from whatsig.params import iq
+from whatsig.params import iq_sources
 from whatsig.params.cluster import IMAGES, Cluster, Image
 from whatsig.params.file import Params, Profile
 from whatsig.stages.provenance import code_hash, commit
@@ -130,9 +130,9 @@ def _off_air(versions: Versions, folder: Path) -> Pinned | None:
 
 def _iq_files(versions: Versions, profile: Profile) -> Pinned | None:
     match profile.iq.ingest.source:
-        case iq.File(path=path):
+        case iq_sources.File(path=path):
             paths = [path]
-        case iq.Captures(paths=captures):
+        case iq_sources.Captures(paths=captures):
             paths = list(captures)
         case _:
             return None

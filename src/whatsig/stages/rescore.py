@@ -15,7 +15,7 @@ from whatsig.datasets.store import UNLABELLED, Split, open_dataset
 from whatsig.errors import WhatsigError
 from whatsig.evaluation.off_air import find_recordings
 from whatsig.identify.frames import load_model, predict, reading
-from whatsig.params import iq
+from whatsig.params import iq_sources
 from whatsig.registry.gate import Scores, Tested
 from whatsig.stages.iq import ingest
 from whatsig.stages.iq.runs import Splits
@@ -64,9 +64,11 @@ class IqTest:
 
 
 def _accuracy(model: Bundle, path: Path) -> float:
-    source = iq.File(kind="file", path=path, frame_length=model.card.frontend["frame_length"])
+    source = iq_sources.File(
+        kind="file", path=path, frame_length=model.card.frontend["frame_length"]
+    )
     with tempfile.TemporaryDirectory(prefix="whatsig-") as folder, reading(path):
-        ingest.run(iq.Ingest(source=source), out=Path(folder, "frames"))
+        ingest.run(iq_sources.Ingest(source=source), out=Path(folder, "frames"))
         data = open_dataset(Path(folder, "frames"))
         labelled, classes = data["y"] != UNLABELLED, data.metadata.classes
         if not labelled.any() or not set(classes) & set(model.card.labels):

@@ -3,7 +3,7 @@ import itertools
 import pytest
 
 from whatsig.datasets.store import open_dataset
-from whatsig.params.iq import Ingest
+from whatsig.params.iq_sources import Ingest
 from whatsig.stages.iq import ingest
 
 

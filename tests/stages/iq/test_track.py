@@ -8,7 +8,7 @@ from safetensors.numpy import load_file
 from whatsig.datasets.store import Split, open_dataset
 from whatsig.errors import WhatsigError
 from whatsig.identify.frames import load_model, predict
-from whatsig.params import iq
+from whatsig.params import iq, iq_sources
 from whatsig.params.base import Schedule, Tracking
 from whatsig.stages.iq import augment, evaluate, finetune, ingest, pretrain
 from whatsig.stages.iq.runs import Splits, read_runs
@@ -24,8 +24,8 @@ FINETUNE = iq.Finetune(schedule=Schedule(epochs=15, batch_size=32, learning_rate
 def track(tmp_path_factory):
     folder = tmp_path_factory.mktemp("track")
     frames, data, encoders, models = (folder / n for n in ("frames", "data", "encoders", "models"))
-    source = iq.Modulations(kind="modulations", frames=50, frame_length=64, snrs_db=(0, 30))
-    ingest.run(iq.Ingest(source=source), out=frames)
+    source = iq_sources.Modulations(kind="modulations", frames=50, frame_length=64, snrs_db=(0, 30))
+    ingest.run(iq_sources.Ingest(source=source), out=frames)
     augment.run(iq.Augment(labels=0.5), frames, out=data)
     pretrain.run(PRETRAIN, data, out=encoders)
     finetune.run(FINETUNE, data, encoders, out=models)
@@ -122,7 +122,8 @@ def test_one_recording_a_class_cannot_be_split(tmp_path):
     y = np.arange(40) % 2
     np.savez(tmp_path / "a.npz", x=np.ones((40, 2, 32)), y=y, group=y)
     ingest.run(
-        iq.Ingest(source=iq.File(kind="file", path=tmp_path / "a.npz")), out=tmp_path / "frames"
+        iq_sources.Ingest(source=iq_sources.File(kind="file", path=tmp_path / "a.npz")),
+        out=tmp_path / "frames",
     )
     with pytest.raises(WhatsigError, match="too few recordings"):
         augment.run(iq.Augment(), tmp_path / "frames", out=tmp_path / "data")

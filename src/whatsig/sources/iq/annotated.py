@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from whatsig.datasets.store import Metadata
 from whatsig.errors import WhatsigError
 from whatsig.identify.frames import as_floats, as_frames, reading
-from whatsig.params.iq import File
+from whatsig.params.iq_sources import File
 from whatsig.recordings.sigmf_files import ARCHIVE, META, SUFFIXES, open_sigmf
 from whatsig.sources.iq.arrays import index_names
 from whatsig.sources.iq.source import CHUNK_SAMPLES, Source

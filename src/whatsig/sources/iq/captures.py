@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from whatsig.datasets.store import Metadata
 from whatsig.errors import WhatsigError
 from whatsig.identify.frames import as_floats, reading
-from whatsig.params.iq import Captures
+from whatsig.params.iq_sources import Captures
 from whatsig.recordings.samples import DATATYPES
 from whatsig.sources.iq import squitter
 from whatsig.sources.iq.arrays import index_names

@@ -2,7 +2,7 @@
 
 from whatsig.errors import WhatsigError
 from whatsig.identify.frames import load_npz
-from whatsig.params.iq import File
+from whatsig.params.iq_sources import File
 from whatsig.sources.iq.annotated import read_annotated, recordings_in
 from whatsig.sources.iq.arrays import named_arrays, npy_pairs, read_mat
 from whatsig.sources.iq.pickles import read_pickle

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from whatsig.channel import iq_frames as channel
 from whatsig.channel.impairments import Complex, phasor, power, white_noise
 from whatsig.datasets.store import Metadata
-from whatsig.params.iq import Modulations
+from whatsig.params.iq_sources import Modulations
 from whatsig.sources.iq.source import CHUNK_SAMPLES, Source
 
 RATE_HZ, SAMPLES_PER_SYMBOL, ROLL_OFF = 200e3, 8, 0.35

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from whatsig.datasets.store import Dataset, Metadata, allocate, write_dataset
 from whatsig.errors import WhatsigError
 from whatsig.identify.frames import as_floats, as_frames
-from whatsig.params.iq import LONGEST_FRAME, MOST_CLASSES, SHORTEST_FRAME
+from whatsig.params.iq_sources import LONGEST_FRAME, MOST_CLASSES, SHORTEST_FRAME
 
 CHUNK_SAMPLES = 2**18
 

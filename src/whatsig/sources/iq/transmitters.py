@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from whatsig.channel import iq_frames as channel
 from whatsig.channel.impairments import Complex, white_noise
 from whatsig.datasets.store import Metadata
-from whatsig.params.iq import Transmitters
+from whatsig.params.iq_sources import Transmitters
 from whatsig.sources.iq import squitter
 from whatsig.sources.iq.source import CHUNK_SAMPLES, Source
 

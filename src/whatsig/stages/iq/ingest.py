@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from whatsig.identify.frames import reading
-from whatsig.params.iq import Captures, File, Ingest, Modulations, Transmitters
+from whatsig.params.iq_sources import Captures, File, Ingest, Modulations, Transmitters
 from whatsig.sources.iq.captures import read_captures
 from whatsig.sources.iq.layouts import read_file
 from whatsig.sources.iq.modulations import generate

@@ -11,21 +11,14 @@ from pathlib import Path
 import torch
 
 from whatsig.bundle import CARD_FILE, GRAPH_FILE
-from whatsig.datasets.store import Split
 from whatsig.errors import WhatsigError
-from whatsig.params import iq
-from whatsig.params.base import Schedule, Tracking
-from whatsig.stages.iq import augment, evaluate, finetune, ingest, pretrain
-from whatsig.stages.iq.runs import MODEL_FOLDER, Splits
+from whatsig.params import iq, iq_sources
+from whatsig.params.base import Tracking
+from whatsig.stages.iq import augment, evaluate, ingest
+from whatsig.stages.iq.budget import train
+from whatsig.stages.iq.runs import MODEL_FOLDER
 from whatsig.training import ranks
-from whatsig.training.loop import logits_of
 from whatsig.training.methods import find_method
-
-SIZES = iq.Sizes(flacl=iq.NARROW, tcssamr=iq.NARROW)
-BATCH_SIZE, VALIDATION_FRAMES = 64, 4000
-MOST_EPOCHS, FEWEST_STEPS = 100, 3000
-"""Training ends early once it has had both, however much time is left."""
-EXPORT_AND_REPORT_S = 12.0
 
 
 @dataclass(frozen=True)
@@ -40,7 +33,7 @@ class Learned:
 
 
 def learn(
-    source: iq.File,
+    source: iq_sources.File,
     out: Path,
     *,
     method: str = "flacl",
@@ -63,7 +56,7 @@ def learn(
     if ranks.count() > 1:
         raise WhatsigError("learn is one process; under torchrun, use `whatsig stage`")
     deadline = (started or time.monotonic()) + 60 * minutes
-    pretrains = find_method(method).pretext is not None
+    find_method(method)
     split = iq.Augment(labels=labels, seed=seed, policy=policy or iq.Policy())
     scoring = iq.Evaluate(register_as=register_as, threads=torch.get_num_threads())
     _require_empty(out)
@@ -71,21 +64,9 @@ def learn(
     out.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=f".{out.name}.", dir=out.parent) as scratch:
         frames, data, encoders, models, report = (Path(scratch, str(step)) for step in range(5))
-        ingest.run(iq.Ingest(source=source), out=frames)
+        ingest.run(iq_sources.Ingest(source=source), out=frames)
         augment.run(split, frames, out=data)
-        splits = Splits.open(data)
-        deadline -= _closing_seconds(method, splits)
-
-        half = (deadline - time.monotonic()) / 2
-        schedule = _schedule(half, len(splits.for_pretraining()[0]) if pretrains else 1, checks=5)
-        first = iq.Pretrain(
-            schedule=schedule, validation_frames=512, methods=(method,), seeds=(seed,), sizes=SIZES
-        )
-        pretrain.run(first, data, out=encoders)
-        rest = deadline - time.monotonic()
-        schedule = _schedule(rest, len(splits.labelled(Split.TRAIN)), checks=10)
-        second = iq.Finetune(schedule=schedule, validation_frames=VALIDATION_FRAMES)
-        finetune.run(second, data, encoders, out=models)
+        train(method, seed, data, encoders, models, deadline)
         evaluate.run(scoring, data, models, out=report, tracking=tracking or Tracking())
         registered = report / evaluate.REGISTERED_FILE
         references = [*json.loads(registered.read_bytes()).values()] if register_as else []
@@ -102,28 +83,3 @@ def learn(
 def _require_empty(out: Path) -> None:
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise WhatsigError(f"{out}: exists and is not an empty folder; choose another")
-
-
-def _schedule(seconds: float, examples: int, checks: int) -> Schedule:
-    steps_an_epoch = max(1, examples // BATCH_SIZE)
-    return Schedule(
-        epochs=max(MOST_EPOCHS, math.ceil(FEWEST_STEPS / steps_an_epoch)),
-        minutes=max(1.0, seconds) / 60,
-        clock="wall",
-        checks=max(1, min(checks, int(seconds / 3))),
-        batch_size=BATCH_SIZE,
-        weight_decay=0.01,
-        warmup=0.03,
-    )
-
-
-def _closing_seconds(method: str, splits: Splits) -> float:
-    """Estimate the time that follows the last training step, by timing one batch."""
-    network = find_method(method).network(splits.frame_length, len(splits.classes), SIZES).eval()
-    batch = splits.data["x"][:16]
-    logits_of(network, batch)
-    before = time.monotonic()
-    logits_of(network, batch)
-    checked = min(VALIDATION_FRAMES, len(splits.labelled(Split.VALIDATION)))
-    frames = 2 * checked + len(splits.labelled(Split.TEST))
-    return EXPORT_AND_REPORT_S + frames * (time.monotonic() - before) / len(batch)
