@@ -2,55 +2,61 @@
 
 import json
 import sys
-from typing import TYPE_CHECKING, Annotated, Any
+from functools import partial
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
-from whatsig.cli.options import Center, Model, Tune, hz_option, load_classifier, parse_all_hz
+from whatsig.cli.options import (
+    center_option,
+    load_classifier,
+    model_option,
+    parse_all_hz,
+    tune_option,
+)
 from whatsig.cli.table import print_signals, print_texts, printable
 from whatsig.errors import WhatsigError
 
 if TYPE_CHECKING:
     from whatsig.identify.signal import Signal
 
-
-def _file(name: str, help_text: str) -> Any:
-    return typer.Option(name, metavar="FILE", help=help_text)
+_file = partial(click.option, metavar="FILE")
 
 
+@click.command()
+@click.argument(
+    "files", nargs=-1, required=True, metavar="FILE...", help="Audio or I/Q recordings."
+)
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON line a file.")
+@model_option
+@click.option("--among", metavar="ID,...", help="Choose the likeliest of these modes.")
+@click.option("--decode", is_flag=True, help="Print each signal's text, as fldigi reads it.")
+@click.option("--rate", metavar="HZ", help="The sample rate of I/Q, such as 2400000 or 2.4M.")
+@center_option
+@tune_option
+@click.option("--format", "datatype", metavar="FORMAT", help="Of raw I/Q: cu8, cs8, cs16 or cf32.")
+@click.option("--iq/--audio", default=None, help="What two channels are, if the file cannot say.")
+@_file("--plot", help="Draw the waterfall (.png, .svg, .pdf); {name} is the recording's.")
+@_file("--sigmf", help="Write SigMF annotations (.sigmf-meta).")
+@_file("--labels", help="Write labels for Audacity (.txt).")
+@_file("--csv", help="Write a table of all the signals (.csv).")
+@click.option("--overwrite", is_flag=True, help="Replace an earlier plot, labels or table.")
 def identify(
-    files: Annotated[list[str], typer.Argument(metavar="FILE...", help="Audio or I/Q recordings.")],
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON line a file.")] = False,
-    model: Model = None,
-    among: Annotated[
-        str | None, typer.Option(metavar="ID,...", help="Choose the likeliest of these modes.")
-    ] = None,
-    decode: Annotated[
-        bool, typer.Option("--decode", help="Print each signal's text, as fldigi reads it.")
-    ] = False,
-    rate: Annotated[
-        str | None, hz_option("The sample rate of I/Q, such as 2400000 or 2.4M.")
-    ] = None,
-    center: Center = None,
-    tune: Tune = None,
-    datatype: Annotated[
-        str | None,
-        typer.Option("--format", metavar="FORMAT", help="Of raw I/Q: cu8, cs8, cs16 or cf32."),
-    ] = None,
-    iq: Annotated[
-        bool | None,
-        typer.Option("--iq/--audio", help="What two channels are, if the file cannot say."),
-    ] = None,
-    plot: Annotated[
-        str | None,
-        _file("--plot", "Draw the waterfall (.png, .svg, .pdf); {name} is the recording's."),
-    ] = None,
-    sigmf: Annotated[str | None, _file("--sigmf", "Write SigMF annotations (.sigmf-meta).")] = None,
-    labels: Annotated[str | None, _file("--labels", "Write labels for Audacity (.txt).")] = None,
-    csv: Annotated[str | None, _file("--csv", "Write a table of all the signals (.csv).")] = None,
-    overwrite: Annotated[
-        bool, typer.Option("--overwrite", help="Replace an earlier plot, labels or table.")
-    ] = False,
+    files: tuple[str, ...],
+    as_json: bool,
+    model: str | None,
+    among: str | None,
+    decode: bool,
+    rate: str | None,
+    center: str | None,
+    tune: str | None,
+    datatype: str | None,
+    iq: bool | None,
+    plot: str | None,
+    sigmf: str | None,
+    labels: str | None,
+    csv: str | None,
+    overwrite: bool,
 ) -> None:
     """Name the signals in audio or I/Q recordings."""
     classifier = load_classifier(model)
@@ -91,7 +97,7 @@ def identify(
             failed = True
             _print_fault(file, error, as_json=False)
     exporter.finish()
-    raise typer.Exit(int(failed))
+    sys.exit(int(failed))
 
 
 def _print_fault(file: str, error: WhatsigError, as_json: bool) -> None:

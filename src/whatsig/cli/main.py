@@ -1,47 +1,55 @@
 """The `whatsig` command."""
 
 import sys
+from importlib import import_module
+from typing import Any
 
-import typer
+import click
 
-from whatsig.cli import (
-    identify,
-    images,
-    init,
-    learn,
-    listen,
-    modes,
-    predict,
-    promote,
-    serve,
-    stage,
-    submit,
-)
 from whatsig.errors import WhatsigError
 
-app = typer.Typer(
+COMMANDS = "identify listen serve modes learn predict init stage check images submit promote"
+"""In the order of `--help`. Each stands in the module of its name, but for those in `MODULES`."""
+MODULES = {"check": "stage"}
+
+
+class _Commands(click.Group):
+    """Imports only the command that is run, since start-up counts."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.commands:
+            return None
+        found = getattr(import_module(f"whatsig.cli.{MODULES.get(cmd_name, cmd_name)}"), cmd_name)
+        return found if isinstance(found, click.Command) else _from_typer(cmd_name, found)
+
+
+def _from_typer(name: str, function: Any) -> click.Command:
+    """Run a command that is still declared with typer."""
+
+    @click.command(name, help=function.__doc__, add_help_option=False)
+    @click.argument("words", nargs=-1, type=click.UNPROCESSED)
+    def run(words: tuple[str, ...]) -> None:
+        import typer
+
+        app = typer.Typer(
+            add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
+        )
+        app.command()(function)
+        app(words, prog_name=f"whatsig {name}")
+
+    run.ignore_unknown_options = True
+    return run
+
+
+app = _Commands(
+    "whatsig",
+    [click.Command(name) for name in COMMANDS.split()],
     help="What signal is that?",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
+    context_settings={"show_default": True, "max_content_width": 100},
 )
-COMMANDS = (
-    identify.identify,
-    listen.listen,
-    serve.serve,
-    modes.modes,
-    learn.learn,
-    predict.predict,
-    init.init,
-    stage.stage,
-    stage.check,
-    images.images,
-    submit.submit,
-    promote.promote,
-)
-for command in COMMANDS:
-    app.command()(command)
 
 
 def main() -> None:

@@ -3,12 +3,25 @@
 import os
 from typing import TYPE_CHECKING, Annotated, Any
 
+import click
 import typer
 
 from whatsig.recordings.names import parse_hz
 
 if TYPE_CHECKING:
     from whatsig.identify.classify import Classifier
+
+model_option = click.option(
+    "--model", help="A bundle's folder, or models:/NAME/VERSION in the registry."
+)
+center_option = click.option(
+    "--center", metavar="HZ", help="The radio frequency at the centre of I/Q."
+)
+tune_option = click.option(
+    "--tune",
+    metavar="HZ",
+    help="Scan one channel of I/Q: a radio frequency, or an offset from the centre.",
+)
 
 
 def hz_option(help_text: str) -> Any:
