@@ -1,5 +1,6 @@
 """Label I/Q frames with a model that `whatsig learn` or the I/Q track made."""
 
+import os
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -90,7 +91,7 @@ def reading(file: Path) -> Iterator[None]:
     try:
         yield
     except WhatsigError as error:
-        named = str(error).startswith(str(file))
+        named = str(error).startswith((f"{file}:", f"{file}{os.sep}"))
         raise WhatsigError(str(error) if named else f"{file}: {error}") from error
     except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
         raise WhatsigError(f"{error.filename or file}: {error.strerror}") from error
