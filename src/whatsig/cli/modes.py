@@ -2,17 +2,16 @@
 
 import json
 from dataclasses import asdict
-from typing import Annotated
 
-import typer
+import click
 
 from whatsig.catalog import MODES
 from whatsig.cli.table import print_table
 
 
-def modes(
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON line a mode.")] = False,
-) -> None:
+@click.command()
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON line a mode.")
+def modes(as_json: bool) -> None:
     """List the modes that whatsig knows."""
     if as_json:
         for mode in MODES.values():
