@@ -34,6 +34,8 @@ class Signal:
     rf_hz: float | None = None
     inside: Literal["fm", "am"] | None = None
     """In I/Q, the kind of channel whose audio held the signal."""
+    channel: int | None = None
+    """In audio whose channels differ, the one that held the signal; 1 is the left."""
 
     def to_json(self) -> dict[str, Any]:
         """Return the fields that apply, and a line on the mode and on what decodes it."""
