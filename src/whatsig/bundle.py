@@ -6,6 +6,7 @@ Neither file can run code when it is loaded.
 """
 
 import json
+import os
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -20,7 +21,7 @@ FORMAT_VERSION = 1
 GRAPH_FILE = "model.onnx"
 CARD_FILE = "bundle.json"
 
-onnxruntime.disable_telemetry_events()
+onnxruntime.disable_telemetry_events()  # Windows' own, which the variable does not stop.
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,10 @@ def open_session(graph: bytes, threads: int = 1) -> onnxruntime.InferenceSession
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     options.log_severity_level = 4
+    # Or else a graph could name any file under the working folder as its weights.
+    options.add_session_config_entry(
+        "session.model_external_initializers_file_folder_path", os.devnull
+    )
     return onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
 
 
