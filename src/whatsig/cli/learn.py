@@ -2,38 +2,59 @@
 
 import time
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Literal
 
-import typer
+import click
 
 from whatsig.errors import WhatsigError, first_fault
 
 
+@click.command()
+@click.argument(
+    "dataset", type=Path, help="An .npz, a RadioML or ADS-B set, or annotated SigMF recordings."
+)
+@click.option(
+    "--out", type=Path, required=True, help="A new or empty folder for the model and its report."
+)
+@click.option("--method", default="flacl", help="flacl, flacl-scratch, awn, cvcnn, ...")
+@click.option(
+    "--labels", default=1.0, help="The share of the training split that keeps its labels."
+)
+@click.option("--minutes", default=10.0, help="Wall time for the whole command.")
+@click.option("--seed", default=0)
+@click.option(
+    "--augment",
+    default="time-warp,rotation,inversion,dropout",
+    metavar="NAME,...",
+    help="Augmentations of labelled frames; '' for none.",
+)
+@click.option("--frame-length", default=128, help="Samples in a frame cut from SigMF.")
+@click.option(
+    "--group-by",
+    type=click.Choice(["file", "burst"]),
+    default="file",
+    help="What stays within one split: a SigMF file, or just one annotation.",
+)
+@click.option("--register-as", help="Also register the model in MLflow, under this name.")
+@click.option(
+    "--tracking-uri",
+    envvar="MLFLOW_TRACKING_URI",
+    show_envvar=True,
+    default="sqlite:///mlflow.db",
+    help="The MLflow for --register-as.",
+)
 def learn(
-    dataset: Annotated[
-        Path, typer.Argument(help="An .npz, a RadioML or ADS-B set, or annotated SigMF recordings.")
-    ],
-    out: Annotated[Path, typer.Option(help="A new or empty folder for the model and its report.")],
-    method: Annotated[str, typer.Option(help="flacl, flacl-scratch, awn, cvcnn, ...")] = "flacl",
-    labels: Annotated[
-        float, typer.Option(help="The share of the training split that keeps its labels.")
-    ] = 1.0,
-    minutes: Annotated[float, typer.Option(help="Wall time for the whole command.")] = 10.0,
-    seed: int = 0,
-    augment: Annotated[
-        str, typer.Option(metavar="NAME,...", help="Augmentations of labelled frames; '' for none.")
-    ] = "time-warp,rotation,inversion,dropout",
-    frame_length: Annotated[int, typer.Option(help="Samples in a frame cut from SigMF.")] = 128,
-    group_by: Annotated[
-        Literal["file", "burst"],
-        typer.Option(help="What stays within one split: a SigMF file, or just one annotation."),
-    ] = "file",
-    register_as: Annotated[
-        str | None, typer.Option(help="Also register the model in MLflow, under this name.")
-    ] = None,
-    tracking_uri: Annotated[
-        str, typer.Option(envvar="MLFLOW_TRACKING_URI", help="The MLflow for --register-as.")
-    ] = "sqlite:///mlflow.db",
+    dataset: Path,
+    out: Path,
+    method: str,
+    labels: float,
+    minutes: float,
+    seed: int,
+    augment: str,
+    frame_length: int,
+    group_by: Literal["file", "burst"],
+    register_as: str | None,
+    tracking_uri: str,
 ) -> None:
     """Train a classifier of I/Q frames on your data, and report how good it is."""
     started = time.monotonic()
@@ -60,7 +81,5 @@ def learn(
     except ValidationError as error:
         raise WhatsigError(first_fault(error)) from error
     scores = f"Accuracy {100 * learned.accuracy:.1f} %, kappa {learned.kappa:.3f}"
-    typer.echo(f"{scores}, on {learned.test_frames:,} test frames.")
-    typer.echo(
-        f"Model: {', '.join([str(out), *learned.references])}\nReport: {out / 'report.html'}"
-    )
+    print(f"{scores}, on {learned.test_frames:,} test frames.")
+    print(f"Model: {', '.join([str(out), *learned.references])}\nReport: {out / 'report.html'}")

@@ -3,18 +3,17 @@
 import json
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 from whatsig.cli.table import printable
 
 
-def predict(
-    model: Annotated[str, typer.Argument(help="A folder from `learn`, or models:/NAME/VERSION.")],
-    file: Annotated[Path, typer.Argument(help="I/Q frames: an .npy, or an .npz with `x`.")],
-    as_json: Annotated[bool, typer.Option("--json", help="One JSON object a frame.")] = False,
-) -> None:
+@click.command()
+@click.argument("model", help="A folder from `learn`, or models:/NAME/VERSION.")
+@click.argument("file", type=Path, help="I/Q frames: an .npy, or an .npz with `x`.")
+@click.option("--json", "as_json", is_flag=True, help="One JSON object a frame.")
+def predict(model: str, file: Path, as_json: bool) -> None:
     """Label I/Q frames, one line each, in their order."""
     from whatsig.identify import frames
     from whatsig.registry.fetch import fetch
