@@ -1,24 +1,21 @@
 """`whatsig images`."""
 
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
-from whatsig.cli.stage import ParamsFile
+from whatsig.cli.stage import params_option
 from whatsig.errors import WhatsigError, first_fault
 
 
+@click.command()
+@click.argument("stages", nargs=-1, metavar="[STAGE...]", help="All six if none is named.")
+@click.option("--push", is_flag=True, help="Also push them.")
+@click.option("--repository", help="Name them REPOSITORY/STAGE, as in HOST/team/whatsig.")
+@click.option("--base", help="The image to start from: CPU or CUDA.")
+@params_option
 def images(
-    stages: Annotated[
-        list[str] | None, typer.Argument(metavar="[STAGE...]", help="All six if none is named.")
-    ] = None,
-    push: Annotated[bool, typer.Option("--push", help="Also push them.")] = False,
-    repository: Annotated[
-        str | None, typer.Option(help="Name them REPOSITORY/STAGE, as in HOST/team/whatsig.")
-    ] = None,
-    base: Annotated[str | None, typer.Option(help="The image to start from: CPU or CUDA.")] = None,
-    params: ParamsFile = Path("params.yaml"),
+    stages: tuple[str, ...], push: bool, repository: str | None, base: str | None, params: Path
 ) -> None:
     """Build the stages' images with Docker or podman, and record their digests in images.json."""
     from pydantic import TypeAdapter, ValidationError

@@ -1,12 +1,13 @@
 """`whatsig init`."""
 
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 
-def init(folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to write it.")]) -> None:
+@click.command()
+@click.argument("folder", type=Path, metavar="DIR", help="Where to write it.")
+def init(folder: Path) -> None:
     """Write a pipeline project: parameters, DVC stages, images, the Kubeflow DAG and manifests."""
     from whatsig.cluster.project import init_project
 

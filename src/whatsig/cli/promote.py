@@ -1,30 +1,24 @@
 """`whatsig promote`."""
 
+import sys
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
-from whatsig.cli.stage import ParamsFile
+from whatsig.cli.stage import params_option
 from whatsig.cli.table import print_table, printable
 from whatsig.errors import WhatsigError
 
 HEADERS = ("Check", "Champion", "Candidate", "Needed", "Result")
 
 
-def promote(
-    model: Annotated[
-        str, typer.Argument(help="models:/NAME/VERSION; NAME alone means its latest version.")
-    ],
-    data: Annotated[
-        Path | None, typer.Option(help="An augment stage's output; the profile's by default.")
-    ] = None,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only compare.")] = False,
-    rollback: Annotated[
-        bool, typer.Option("--rollback", help="Return NAME to its previous champion.")
-    ] = False,
-    params: ParamsFile = Path("params.yaml"),
-) -> None:
+@click.command()
+@click.argument("model", help="models:/NAME/VERSION; NAME alone means its latest version.")
+@click.option("--data", type=Path, help="An augment stage's output; the profile's by default.")
+@click.option("--dry-run", is_flag=True, help="Only compare.")
+@click.option("--rollback", is_flag=True, help="Return NAME to its previous champion.")
+@params_option
+def promote(model: str, data: Path | None, dry_run: bool, rollback: bool, params: Path) -> None:
     """Make a registered model the champion, if it meets the gate. A refusal exits with 1."""
     from whatsig.params.file import load_params
     from whatsig.stages import promote as promotion
@@ -51,7 +45,7 @@ def promote(
     print_table(HEADERS, rows, right=HEADERS[1:-1])
     if not decision.passed:
         print("Refused: the champion is unchanged.")
-        raise typer.Exit(1)
+        sys.exit(1)
     alias = f"models:/{decision.name}@champion is version {decision.candidate}"
     print("It meets the gate; nothing was changed." if dry_run else f"Promoted: {alias}.")
 

@@ -1,20 +1,21 @@
 """`whatsig stage` and `whatsig check`."""
 
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
-ParamsFile = Annotated[Path, typer.Option(help="The parameters.")]
+params_option = click.option("--params", type=Path, default="params.yaml", help="The parameters.")
+profile_option = click.option("--profile", help="Instead of the file's own choice.")
 
 
+@click.command()
+@click.argument("name", help="TRACK.STAGE, such as modes.ingest.")
+@click.argument("inputs", nargs=-1, type=Path, help="Earlier stages' outputs.")
+@click.option("--out", type=Path, required=True, help="The folder to write.")
+@params_option
+@profile_option
 def stage(
-    name: Annotated[str, typer.Argument(help="TRACK.STAGE, such as modes.ingest.")],
-    inputs: Annotated[list[Path] | None, typer.Argument(help="Earlier stages' outputs.")] = None,
-    *,
-    out: Annotated[Path, typer.Option(help="The folder to write.")],
-    params: ParamsFile = Path("params.yaml"),
-    profile: Annotated[str | None, typer.Option(help="Instead of the file's own choice.")] = None,
+    name: str, inputs: tuple[Path, ...], out: Path, params: Path, profile: str | None
 ) -> None:
     """Run one stage of the pipeline. `dvc repro` calls this."""
     from whatsig.params.file import load_params
@@ -26,10 +27,12 @@ def stage(
 
         ingest_anywhere(params.parent, settings, out, profile)
     else:
-        run_stage(name, settings, inputs or [], out, profile)
+        run_stage(name, settings, list(inputs), out, profile)
 
 
-def check(params: ParamsFile = Path("params.yaml")) -> None:
+@click.command()
+@params_option
+def check(params: Path) -> None:
     """Validate the pipeline's parameters, and print the name of the chosen profile."""
     from whatsig.params.file import load_params
 

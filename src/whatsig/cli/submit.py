@@ -3,40 +3,48 @@
 import os
 import sys
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Literal
 
-import typer
+import click
 
-from whatsig.cli.stage import ParamsFile
+from whatsig.cli.stage import params_option, profile_option
 from whatsig.errors import WhatsigError
 
 
+@click.command()
+@click.option(
+    "--host",
+    envvar="KF_PIPELINES_ENDPOINT",
+    show_envvar=True,
+    help="Kubeflow, instead of cluster.host.",
+)
+@click.option("--wait", is_flag=True, help="Wait, and fail if the run does.")
+@click.option("--cron", help="Schedule it instead, as in '0 2 * * *'.")
+@click.option("--local", is_flag=True, help="Run it here, in Docker or podman.")
+@click.option("--compile", "compile_to", type=Path, metavar="FILE", help="Only write the DAG.")
+@click.option("--track", type=click.Choice(["modes", "iq"]), help="Only this track.")
+@click.option(
+    "--start-from",
+    multiple=True,
+    metavar="STAGE",
+    help="Take modes-ingest's or iq-ingest's output from DVC.",
+)
+@click.option("--rev", help="Take DVC's data as it was at this Git revision.")
+@click.option("--cache/--no-cache", default=True, help="Reuse the results of identical tasks.")
+@profile_option
+@params_option
 def submit(
-    host: Annotated[
-        str | None,
-        typer.Option(envvar="KF_PIPELINES_ENDPOINT", help="Kubeflow, instead of cluster.host."),
-    ] = None,
-    wait: Annotated[bool, typer.Option("--wait", help="Wait, and fail if the run does.")] = False,
-    cron: Annotated[
-        str | None, typer.Option(help="Schedule it instead, as in '0 2 * * *'.")
-    ] = None,
-    local: Annotated[
-        bool, typer.Option("--local", help="Run it here, in Docker or podman.")
-    ] = False,
-    compile_to: Annotated[
-        Path | None, typer.Option("--compile", metavar="FILE", help="Only write the DAG.")
-    ] = None,
-    track: Annotated[Literal["modes", "iq"] | None, typer.Option(help="Only this track.")] = None,
-    start_from: Annotated[
-        list[str] | None,
-        typer.Option(metavar="STAGE", help="Take modes-ingest's or iq-ingest's output from DVC."),
-    ] = None,
-    rev: Annotated[
-        str | None, typer.Option(help="Take DVC's data as it was at this Git revision.")
-    ] = None,
-    cache: Annotated[bool, typer.Option(help="Reuse the results of identical tasks.")] = True,
-    profile: Annotated[str | None, typer.Option(help="Instead of the file's own choice.")] = None,
-    params: ParamsFile = Path("params.yaml"),
+    host: str | None,
+    wait: bool,
+    cron: str | None,
+    local: bool,
+    compile_to: Path | None,
+    track: Literal["modes", "iq"] | None,
+    start_from: tuple[str, ...],
+    rev: str | None,
+    cache: bool,
+    profile: str | None,
+    params: Path,
 ) -> None:
     """Run the pipeline on Kubeflow. A token, if it wants one, goes in KFP_TOKEN."""
     if sum(map(bool, (wait, cron is not None, local, compile_to))) > 1:
@@ -58,7 +66,7 @@ def submit(
         settings,
         profile=profile,
         tracks=[track] if track else TRACKS,
-        start_from=start_from or (),
+        start_from=start_from,
         rev=rev,
         local=local,
         cache=cache and cron is None,  # From the cache, a scheduled run would never train.
