@@ -9,11 +9,17 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
-from whatsig.cli.options import Center, Model, Tune, hz_option, load_classifier, parse_all_hz
+from whatsig.cli.options import (
+    center_option,
+    load_classifier,
+    model_option,
+    parse_all_hz,
+    tune_option,
+)
 from whatsig.cli.table import print_table, printable
 from whatsig.errors import WhatsigError
 
@@ -27,32 +33,32 @@ STALLED_S = 5.0
 OVERRUN_NOTICE_S = 60.0
 
 
+@click.command()
+@click.argument("source", required=False, metavar="[-]", help="A dash reads standard input.")
+@click.option("--device", metavar="NAME", help="A sound card: its number, or its name.")
+@click.option("--list-devices", is_flag=True, help="List the sound cards, and exit.")
+@click.option("--rate", metavar="HZ", help="The sample rate, such as 48000 or 2.4M.")
+@click.option("--format", "datatype", metavar="FORMAT", help="Read I/Q: cu8, cs8, cs16 or cf32.")
+@center_option
+@tune_option
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON line an answer.")
+@click.option("--fldigi", is_flag=True, help="Set a running fldigi's modem and carrier.")
+@click.option(
+    "--fldigi-address", metavar="HOST:PORT", help="Where that fldigi is, if not at 127.0.0.1:7362."
+)
+@model_option
 def listen(
-    source: Annotated[
-        str | None, typer.Argument(metavar="[-]", help="A dash reads standard input.")
-    ] = None,
-    device: Annotated[
-        str | None, typer.Option(metavar="NAME", help="A sound card: its number, or its name.")
-    ] = None,
-    list_devices: Annotated[
-        bool, typer.Option("--list-devices", help="List the sound cards, and exit.")
-    ] = False,
-    rate: Annotated[str | None, hz_option("The sample rate, such as 48000 or 2.4M.")] = None,
-    datatype: Annotated[
-        str | None,
-        typer.Option("--format", metavar="FORMAT", help="Read I/Q: cu8, cs8, cs16 or cf32."),
-    ] = None,
-    center: Center = None,
-    tune: Tune = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON line an answer.")] = False,
-    fldigi: Annotated[
-        bool, typer.Option("--fldigi", help="Set a running fldigi's modem and carrier.")
-    ] = False,
-    fldigi_address: Annotated[
-        str | None,
-        typer.Option(metavar="HOST:PORT", help="Where that fldigi is, if not at 127.0.0.1:7362."),
-    ] = None,
-    model: Model = None,
+    source: str | None,
+    device: str | None,
+    list_devices: bool,
+    rate: str | None,
+    datatype: str | None,
+    center: str | None,
+    tune: str | None,
+    as_json: bool,
+    fldigi: bool,
+    fldigi_address: str | None,
+    model: str | None,
 ) -> None:
     """Name signals live, from a sound card or a pipe."""
     if list_devices:

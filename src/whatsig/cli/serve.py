@@ -4,21 +4,22 @@ import socket
 import sys
 import threading
 from contextlib import suppress
-from typing import Annotated
 
-import typer
+import click
 
-from whatsig.cli.options import Model, load_classifier
+from whatsig.cli.options import load_classifier, model_option
 from whatsig.errors import WhatsigError
 
 
-def serve(
-    host: Annotated[str, typer.Option(help="The address to bind to.")] = "127.0.0.1",
-    port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")] = 8273,
-    limit: Annotated[int, typer.Option(metavar="MB", min=1, help="The largest upload.")] = 200,
-    browse: Annotated[bool, typer.Option("--open", help="Open the page in a browser.")] = False,
-    model: Model = None,
-) -> None:
+@click.command()
+@click.option("--host", default="127.0.0.1", help="The address to bind to.")
+@click.option("--port", type=click.IntRange(0, 65535), default=8273, help="0 picks a free one.")
+@click.option(
+    "--limit", type=click.IntRange(1), default=200, metavar="MB", help="The largest upload."
+)
+@click.option("--open", "browse", is_flag=True, help="Open the page in a browser.")
+@model_option
+def serve(host: str, port: int, limit: int, browse: bool, model: str | None) -> None:
     """Name signals in a browser: from a file, a microphone or a tab."""
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
