@@ -8,6 +8,7 @@ Neither file can run code when it is loaded.
 import json
 import os
 from dataclasses import asdict, dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Literal
 
@@ -51,17 +52,21 @@ def open_session(graph: bytes, threads: int = 1) -> onnxruntime.InferenceSession
     return onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
 
 
+_reopen_session = lru_cache(1)(open_session)
+
+
 class Bundle:
-    """A loaded model."""
+    """A loaded model. It can be sent to a worker process, which need not see its folder."""
 
     def __init__(self, folder: Path, threads: int = 1) -> None:
-        self.folder = folder
+        self.folder, self._threads = folder, threads
         try:
             fields = json.loads((folder / CARD_FILE).read_bytes())
             if fields["format_version"] > FORMAT_VERSION:
                 raise ValueError("its format is newer than this whatsig; upgrade whatsig")
             self.card = Card(**fields)
-            self._session = open_session((folder / GRAPH_FILE).read_bytes(), threads)
+            self._graph = (folder / GRAPH_FILE).read_bytes()
+            self._session = open_session(self._graph, threads)
             if self._session.get_outputs()[0].shape[-1] != len(self.card.labels):
                 raise ValueError("its labels do not match its graph")
         except Exception as error:  # ONNX Runtime's errors share no narrower base.
@@ -69,6 +74,13 @@ class Bundle:
             raise WhatsigError(f"{folder}: not a model bundle: {cause}") from error
         self._input = self._session.get_inputs()[0].name
         self.outputs = [output.name for output in self._session.get_outputs()]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_session": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._session = _reopen_session(self._graph, self._threads)
 
     def run(self, batch: NDArray[np.float32]) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
         """Return the logits (N, labels) and the embeddings (N, width) of a batch."""

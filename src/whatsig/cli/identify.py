@@ -41,6 +41,9 @@ _file = partial(click.option, metavar="FILE")
 @_file("--labels", help="Write labels for Audacity (.txt).")
 @_file("--csv", help="Write a table of all the signals (.csv).")
 @click.option("--overwrite", is_flag=True, help="Replace an earlier plot, labels or table.")
+@click.option(
+    "--jobs", type=click.IntRange(1), metavar="N", help="Files at once; one a core if not set."
+)
 def identify(
     files: tuple[str, ...],
     as_json: bool,
@@ -57,13 +60,14 @@ def identify(
     labels: str | None,
     csv: str | None,
     overwrite: bool,
+    jobs: int | None,
 ) -> None:
     """Name the signals in audio or I/Q recordings."""
     classifier = load_classifier(model)
     from whatsig.exports.exporter import Exporter
     from whatsig.identify.stream import check_among
-    from whatsig.recordings.recording import Hints, open_recording
-    from whatsig.wideband.files import identify_recording
+    from whatsig.recordings.recording import Hints
+    from whatsig.wideband.many import identify_recordings
 
     rate_hz, center_hz, tune_hz = parse_all_hz(rate, center, tune)
     hints = Hints(rate_hz, center_hz, datatype, True if tune and iq is None else iq)
@@ -76,14 +80,13 @@ def identify(
 
         decoding.check_host()
     failed = False
-    for file in files:
-        try:
-            recording = open_recording(file, hints)
-            signals = identify_recording(recording, classifier, choices, tune_hz=tune_hz)
-        except WhatsigError as error:
+    outcomes = identify_recordings(files, classifier, choices, hints, tune_hz, jobs)
+    for file, outcome in zip(files, outcomes, strict=True):
+        if isinstance(outcome, WhatsigError):
             failed = True
-            _print_fault(file, error, as_json)
+            _print_fault(file, outcome, as_json)
             continue
+        recording, signals = outcome
         texts: list[str | None] = [None] * len(signals)
         try:
             texts = decoding.decode(recording, signals, classifier) if decode else texts

@@ -1,5 +1,6 @@
 """The options that `identify`, `listen` and `serve` have in common."""
 
+import gc
 import os
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -46,8 +47,12 @@ def load_classifier(model: str | None) -> "Classifier":
     """Call this before anything imports NumPy."""
     # The matrices are small: OpenBLAS's other threads would only spin, doubling the CPU time.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Modules are never garbage. To search them for it, now and at exit, takes a sixth of a run.
+    gc.disable()
     from whatsig.identify.classify import BUNDLED_MODEL, Classifier
     from whatsig.registry.fetch import fetch
 
+    gc.freeze()
+    gc.enable()
     with fetch(model or str(BUNDLED_MODEL)) as bundle:
         return Classifier(bundle)

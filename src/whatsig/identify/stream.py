@@ -18,7 +18,6 @@ from whatsig.identify.sighting import Sighting, sight, without_distortion
 from whatsig.identify.signal import Signal, ranked
 from whatsig.identify.track import Track, Tracker, is_certain
 from whatsig.recordings import AUDIO_RATE_HZ
-from whatsig.recordings.audio import read_audio
 
 SHORTEST = round(0.94 * AUDIO_RATE_HZ)
 """Samples that a decision needs: a second, less what a codec may lose of a clip."""
@@ -34,7 +33,7 @@ class Stream:
 
     def __init__(self, classifier: Classifier, among: Sequence[str] = ()) -> None:
         self._classifier, self._among = classifier, check_among(classifier, among)
-        self._choices = np.isin(classifier.labels, self._among)
+        self._choices = np.array([label in self._among for label in classifier.labels])
         self._tracker, self._rsid = Tracker(), RsidReader()
         self._announcements: list[Announcement] = []
         self._all: list[Sighting] = []
@@ -152,4 +151,6 @@ def identify_file(
     path: str | PathLike[str], classifier: Classifier | None = None, among: Sequence[str] = ()
 ) -> list[Signal]:
     """Return the signals in an audio file, strongest first; by default with the bundled model."""
+    from whatsig.recordings.audio import read_audio  # Only a file needs FFmpeg.
+
     return identify_audio(read_audio(path), classifier or Classifier(), among)

@@ -2,8 +2,9 @@
 
 import math
 import statistics
-from collections.abc import Iterator, Sequence
-from itertools import groupby
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate, groupby
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -139,10 +140,16 @@ def _is_piece(track: Track, other: Track) -> bool:
 
 def band_of_track(track: Sequence[Sighting]) -> tuple[float, float]:
     """Return a transmission's usual centre and width."""
-    bands = [(each.measurement.center_hz, each.measurement.bandwidth_hz) for each in track]
-    weights = [each.weight for each in track]
-    center, width = np.quantile(bands, 0.5, axis=0, weights=weights, method="inverted_cdf")
-    return float(center), float(width)
+    center = _weighted_median((each.measurement.center_hz, each.weight) for each in track)
+    width = _weighted_median((each.measurement.bandwidth_hz, each.weight) for each in track)
+    return center, width
+
+
+def _weighted_median(pairs: Iterable[tuple[float, float]]) -> float:
+    """As `np.quantile` gives it, whose first call alone takes as long as five decisions."""
+    values, weights = zip(*sorted(pairs), strict=True)
+    below = list(accumulate(weights))
+    return float(values[bisect_left(below, below[-1] / 2)])
 
 
 def split_by_mode(track: Sequence[Sighting]) -> Iterator[Track]:
