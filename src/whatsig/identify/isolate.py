@@ -46,6 +46,11 @@ def box_sums(values: NDArray[np.floating], width: int) -> NDArray[np.float64]:
     return total[width:] - total[:-width]
 
 
+def from_spectrum(bins: NDArray[np.complex64]) -> NDArray[np.complex64]:
+    """Return the samples that have these Fourier transforms, along the last axis."""
+    return np.fft.ifft(bins, norm="ortho").astype(np.complex64, copy=False)
+
+
 def _running_total(values: NDArray[np.floating]) -> NDArray[np.float64]:
     total = np.zeros(len(values) + 1)
     np.cumsum(values, dtype=np.float64, out=total[1:])
@@ -94,6 +99,10 @@ class Isolated:
 
     def baseband(self, size: int, offset_hz: float = 0) -> NDArray[np.complex64]:
         """Return the band around the anchor, or an offset from it, as `size` samples a `WINDOW`."""
+        return from_spectrum(self.bins(size, offset_hz))
+
+    def bins(self, size: int, offset_hz: float = 0) -> NDArray[np.complex64]:
+        """Return the Fourier transform of `baseband`."""
         whole = self.transform
         middle = sum(round(hz * WINDOW / AUDIO_RATE_HZ) for hz in (self.anchor_hz, offset_hz))
         parts = []
@@ -102,7 +111,7 @@ class Isolated:
             parts += [whole[first : first + count], whole[: max(first + count - len(whole), 0)]]
         band = np.concatenate(parts)
         band *= (size / len(whole)) ** 0.5
-        return np.fft.ifft(band, norm="ortho").astype(np.complex64, copy=False)
+        return band
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from whatsig.identify.isolate import WINDOW, Isolated
+from whatsig.identify.isolate import WINDOW, Isolated, from_spectrum
 from whatsig.identify.measure import fit_band
 from whatsig.identify.verify.evidence import TINY, Soft
 from whatsig.recordings import AUDIO_RATE_HZ
@@ -25,7 +25,8 @@ def chances(window: Isolated, baud: float, count: int, carriers: int = 1) -> Sof
     """Return (sideband, step, symbol): the chance of each step of phase, anticlockwise from none.
 
     Carriers take turns, from the lowest. Tuning is only known modulo `baud / count`, so all steps
-    may be off by the same whole number.
+    may be off by the same whole number. One carrier of BPSK reads the same in both sidebands,
+    so it has only one.
     """
     symbols, rhythm = _symbols(window, baud, carriers)
     # From one symbol to the next the power changes by noise and echoes, but hardly by fading.
@@ -46,6 +47,8 @@ def chances(window: Isolated, baud: float, count: int, carriers: int = 1) -> Sof
     fits = axes @ turns.view(np.float32).reshape(-1, 2).T
     likelihoods = np.exp(np.maximum(fits - fits.max(axis=0), -20)) + STRAY
     normal = likelihoods / likelihoods.sum(axis=0)
+    if count == 2 and carriers == 1:
+        return normal[None]
     mirrored = normal[-np.arange(count)].reshape(count, -1, carriers)[:, :, ::-1]
     return np.stack([normal, mirrored.reshape(count, -1)])
 
@@ -57,9 +60,8 @@ def _symbols(window: Isolated, baud: float, carriers: int) -> tuple[NDArray[np.c
     offsets = (np.arange(carriers) - (carriers - 1) / 2) * SPACING * baud
     if carriers > 1:
         offsets += fit_band(window, carriers * SPACING * baud) - window.anchor_hz
-    spectra = np.fft.fft([window.baseband(size, hz) for hz in offsets], norm="ortho")
-    z = np.fft.ifft(spectra * _filter(size, whole), norm="ortho")
-    z = z[:, : size * window.length // WINDOW]
+    spectra = np.stack([window.bins(size, hz) for hz in offsets])
+    z = from_spectrum(spectra * _filter(size, whole))[:, : size * window.length // WINDOW]
     # The power dips between symbols, so its spectrum has a line at the symbol rate.
     lines = np.fft.rfft((np.abs(z) ** 2).sum(axis=0), 2 * size, norm="ortho")
     reach, nominal = int(2 * whole * CLOCK_ERROR), round(2 * whole)

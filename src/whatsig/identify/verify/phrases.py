@@ -91,7 +91,8 @@ def _words(first: Soft, second: Soft, code: parity.Code) -> Nats:
     rows[:2, :-STEPS] = np.arctanh(bits)
     rows[2] = walsh.log_cosh(rows[:2]).sum(axis=0)
     runs = sliding_window_view(rows, rows.shape[1] - STEPS + 1, axis=1).reshape(3 * STEPS, -1)
-    ratios = chances @ np.exp(np.maximum(patterns @ runs, -20))
+    fits = patterns @ runs
+    ratios = chances @ np.exp(np.maximum(fits, -20, out=fits), out=fits)
     # A word must also fit better than bits that merely lean one way, as an echo can make them.
     total, power = bits.sum(axis=1), np.vecdot(bits, bits) + 1
     lean = np.clip(total / power, -0.9, 0.9)[:, None] * (total**2 > 16 * power)[:, None]

@@ -89,7 +89,7 @@ def check(window: Isolated, modes: Sequence[str]) -> Findings:
         totals.append(unless_misread(log_mean(payload, 0, list(slips.values())), MISREAD))
     best = modes[int(np.max(totals, axis=1).argmax())]
     proof = phrases.proof(outputs[best], coded[best]) if best in coded else 0
-    return Findings(np.array(totals), proof, parity.DISPROOF)
+    return Findings(totals + np.zeros(2), proof, parity.DISPROOF)
 
 
 def _doubted(evidence: Nats, baud: float) -> Nats:

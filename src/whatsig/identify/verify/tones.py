@@ -7,7 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from whatsig.identify.isolate import WINDOW, Isolated
+from whatsig.identify.isolate import WINDOW, Isolated, from_spectrum
 from whatsig.identify.measure import fit_band
 from whatsig.identify.verify.evidence import TINY, Nats, Soft
 from whatsig.recordings import AUDIO_RATE_HZ
@@ -36,8 +36,9 @@ class Grid:
         self._symbol = min(math.ceil(wanted / 20) * 20, int(AUDIO_RATE_HZ / 2 / baud) // 4 * 4)
         self._steps = min(wanted, self._symbol)
         size = 2 * round(self._symbol * baud * WINDOW / AUDIO_RATE_HZ / 2)
-        z = window.baseband(size, fit_band(window, span * baud) - window.anchor_hz)
-        z = (_without_carriers(z) if shaped else z)[: size * window.length // WINDOW]
+        bins = window.bins(size, fit_band(window, span * baud) - window.anchor_hz)
+        z = from_spectrum(_without_carriers(bins) if shaped else bins)
+        z = z[: size * window.length // WINDOW]
         self._drifts = int(STEPS * min(DRIFT_HZ_PER_S * symbols / baud**2, symbols / 4))
         self._pulse, self._transform = _filters(self._symbol, self._steps, shaped)
         # Silence on both sides lets a symbol that the window cuts short count too.
@@ -83,14 +84,10 @@ class Grid:
         return start, tunings[: len(self._frames[start::symbol]) if slopes[best] else 1, None]
 
 
-def _without_carriers(z: NDArray[np.complex64]) -> NDArray[np.complex64]:
+def _without_carriers(bins: NDArray[np.complex64]) -> NDArray[np.complex64]:
     """Turn down spectral lines, of which tones that each start at a new phase have none."""
-    spectrum = np.fft.fft(z, norm="ortho")
-    size = np.abs(spectrum)
-    lines = size > LINE * math.sqrt(size @ size / len(size))
-    if not lines.any():
-        return z
-    return np.fft.ifft(spectrum * ~lines, norm="ortho").astype(np.complex64, copy=False)
+    size = np.abs(bins)
+    return bins * (size <= LINE * math.sqrt(size @ size / len(size)))
 
 
 @cache

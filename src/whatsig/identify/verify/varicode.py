@@ -55,8 +55,10 @@ def evidence(chances: Soft, name: Name) -> Nats:
     for step in range(1, memory):
         past = past[..., :, None, :] * padded[..., None, :, step : step + count]
         past = past.reshape(*batch, values ** (step + 1), count)
-    expected = (table @ past).reshape(*batch, len(PAYLOADS), values, count)
-    fit = np.einsum("...pvs,...vs->...ps", expected, chances) / expected.sum(axis=-2)
+    fit = table.reshape(len(PAYLOADS), values, -1).sum(axis=1) @ past
+    for each in np.ndindex(*batch):  # One at a time, they stay in the processor's cache.
+        expected = (table @ past[each]).reshape(len(PAYLOADS), values, count)
+        fit[each] = np.einsum("pvs,vs->ps", expected, chances[each]) / fit[each]
     return log_mean(np.log(values * fit).sum(axis=-1), -1, list(PAYLOADS.values()))
 
 
