@@ -2,7 +2,6 @@
 
 import sys
 from importlib import import_module
-from typing import Any
 
 import click
 
@@ -22,26 +21,7 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in self.commands:
             return None
-        found = getattr(import_module(f"whatsig.cli.{MODULES.get(cmd_name, cmd_name)}"), cmd_name)
-        return found if isinstance(found, click.Command) else _from_typer(cmd_name, found)
-
-
-def _from_typer(name: str, function: Any) -> click.Command:
-    """Run a command that is still declared with typer."""
-
-    @click.command(name, help=function.__doc__, add_help_option=False)
-    @click.argument("words", nargs=-1, type=click.UNPROCESSED)
-    def run(words: tuple[str, ...]) -> None:
-        import typer
-
-        app = typer.Typer(
-            add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
-        )
-        app.command()(function)
-        app(words, prog_name=f"whatsig {name}")
-
-    run.ignore_unknown_options = True
-    return run
+        return getattr(import_module(f"whatsig.cli.{MODULES.get(cmd_name, cmd_name)}"), cmd_name)
 
 
 app = _Commands(

@@ -2,10 +2,9 @@
 
 import gc
 import os
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING
 
 import click
-import typer
 
 from whatsig.recordings.names import parse_hz
 
@@ -23,20 +22,6 @@ tune_option = click.option(
     metavar="HZ",
     help="Scan one channel of I/Q: a radio frequency, or an offset from the centre.",
 )
-
-
-def hz_option(help_text: str) -> Any:
-    return typer.Option(metavar="HZ", help=help_text)
-
-
-Model = Annotated[
-    str | None, typer.Option(help="A bundle's folder, or models:/NAME/VERSION in the registry.")
-]
-Center = Annotated[str | None, hz_option("The radio frequency at the centre of I/Q.")]
-Tune = Annotated[
-    str | None,
-    hz_option("Scan one channel of I/Q: a radio frequency, or an offset from the centre."),
-]
 
 
 def parse_all_hz(*typed: str | None) -> list[float | None]:
