@@ -1,17 +1,17 @@
 """params.yaml as a whole."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
-from pydantic import ConfigDict, Field, ValidationError
-from ruamel.yaml import YAML
-from ruamel.yaml.error import YAMLError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from whatsig.errors import WhatsigError, first_fault, suggestion
+from whatsig.errors import WhatsigError, fault_place, first_fault, suggestion
 from whatsig.params.base import Section, Tracking
 from whatsig.params.cluster import Cluster
 from whatsig.params.gate import Gate
 from whatsig.params.iq import IqTrack
 from whatsig.params.modes import ModeTrack
+from whatsig.params.text import BACKSLASH, Document, read_yaml
 
 LARGEST_FILE = 200_000
 
@@ -44,19 +44,34 @@ class Params(Section):
 
 
 def load_params(file: Path) -> Params:
-    """Read and validate the whole file, with the YAML 1.2 parser that DVC reads it with."""
-    if file.stat().st_size > LARGEST_FILE:
-        raise WhatsigError(f"{file}: larger than {LARGEST_FILE} bytes")
+    """Read and validate the whole file."""
+    with file.open("rb") as stream:
+        content = stream.read(LARGEST_FILE + 1)
     try:
-        params = Params.model_validate(YAML(typ="safe").load(file.read_bytes()) or {})
-    except YAMLError as error:
-        mark = getattr(error, "problem_mark", None)
-        where = f"line {mark.line + 1}: " if mark else ""
-        cause = getattr(error, "problem", None) or str(error)
-        raise WhatsigError(f"{file}: {where}{cause.splitlines()[0]}") from error
-    except RecursionError:
-        raise WhatsigError(f"{file}: nested too deeply") from None
-    except ValidationError as error:
-        raise WhatsigError(f"{file}: {first_fault(error)}") from error
+        if len(content) > LARGEST_FILE:
+            raise WhatsigError(f"larger than {LARGEST_FILE} bytes")
+        params = _validated(read_yaml(content))
+    except WhatsigError as error:
+        raise WhatsigError(f"{file}: {error}") from error
     params.select()
     return params
+
+
+def _validated(document: Document) -> Params:
+    try:
+        params = Params.model_validate(document.values)
+    except ValidationError as error:
+        raise WhatsigError(document.line(fault_place(error)) + first_fault(error)) from error
+    for keys, path in _paths(params):
+        # Anywhere but on Windows it is part of a name, and the folder would seem to be empty.
+        if "\\" in path.as_posix():
+            raise WhatsigError(f"{document.line(keys)}{'.'.join(map(str, keys))}: {BACKSLASH}")
+    return params
+
+
+def _paths(value: object, *keys: object) -> Iterator[tuple[tuple[object, ...], Path]]:
+    if isinstance(value, Path):
+        yield keys, value
+    elif isinstance(value, BaseModel | dict | list):
+        for key, each in enumerate(value) if isinstance(value, list) else dict(value).items():
+            yield from _paths(each, *keys, key)
