@@ -2,8 +2,7 @@
 
 import io
 import warnings
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -18,13 +17,14 @@ from whatsig.exports.waterfall import Waterfall
 from whatsig.exports.words import label, printable
 from whatsig.identify.signal import Signal
 from whatsig.recordings import AUDIO_RATE_HZ
+from whatsig.recordings.capture import Capture
 from whatsig.recordings.recording import Recording
 
 Band = tuple[float, float]
 
 NAMED_COLOUR, UNKNOWN_COLOUR = "#4de3ff", "#c8f7b0"
 WIDTH_IN, DPI = 12, 130
-MOST_CLOSE_UPS, MOST_BOXES, MOST_LABELS = 4, 2000, 150
+MOST_PANELS, MOST_BOXES, MOST_LABELS = 4, 2000, 150
 CLOSE_UP_HZ = 4000
 SMALL = 1 / 40
 """A signal that has less than this share of a panel's height earns a close-up."""
@@ -33,28 +33,21 @@ FINEST_BIN_HZ = 6
 
 def plot(recording: Recording, signals: Sequence[Signal], suffix: str = ".png") -> bytes:
     """Read a recording again, and return its picture as PNG, SVG or PDF. Signals come ranked."""
-    capture, center_hz = recording.iq, None
-    chunks: Iterable[Any] = capture.chunks() if capture else recording.audio()
-    rate_hz = capture.rate_hz if capture else AUDIO_RATE_HZ
-    whole = (-rate_hz / 2 if capture and not capture.real else 0, rate_hz / 2)
-    if capture and len(capture.tunings) == 1:
-        center_hz = capture.tunings[0].center_hz
-    bands = [whole, *(_close_ups(signals, whole) if capture else [])]
-    # A short capture needs short frames, or it would have no time axis to speak of.
-    finest_hz = max(FINEST_BIN_HZ, 60 * rate_hz / capture.length if capture else 0)
-    waterfalls = [Waterfall(rate_hz, *b, max((b[1] - b[0]) / 700, finest_hz)) for b in bands]
-    for chunk in chunks:
-        for waterfall in waterfalls:
-            waterfall.feed(chunk)
-
-    heights = (
-        [7.0] if len(bands) == 1 else [3.6] + [5.0 if len(bands) == 2 else 3.0] * len(bands[1:])
-    )
+    if capture := recording.iq:
+        center_hz, waterfalls = recording.center_hz(), _of_iq(capture, signals)
+        channels: list[int | None] = [None] * len(waterfalls)
+        heights = {1: [7.0], 2: [3.6, 5.0]}.get(len(channels), [3.6] + [3.0] * len(channels[1:]))
+    else:
+        channels = list(dict.fromkeys(each.channel for each in signals))[:MOST_PANELS] or [None]
+        channels.sort(key=lambda channel: channel or 0)
+        center_hz, waterfalls = None, [_of_audio(recording, channel) for channel in channels]
+        heights = [max(7.0 / len(channels), 3.6)] * len(channels)
     figure = Figure((WIDTH_IN, sum(heights) + 0.5), DPI, layout="constrained")
     FigureCanvasAgg(figure)
-    panels = figure.subplots(len(bands), sharex=True, squeeze=False, height_ratios=heights)[:, 0]
-    for axes, waterfall in zip(panels, waterfalls, strict=True):
-        _draw_waterfall(axes, waterfall, center_hz, offsets=whole[0] < 0)
+    panels = figure.subplots(len(heights), sharex=True, squeeze=False, height_ratios=heights)[:, 0]
+    for axes, waterfall, channel in zip(panels, waterfalls, channels, strict=True):
+        _draw_waterfall(axes, waterfall, center_hz, offsets=bool(capture and not capture.real))
+        axes.set_title(f"Channel {channel}" if channel else "", loc="right")
     panels[-1].set_xlabel("Time (s)")
     count = {0: "no signal", 1: "1 signal"}.get(len(signals), f"{len(signals)} signals")
     panels[0].set_title(f"{printable(recording.path.name)}: {count}", loc="left", parse_math=False)
@@ -62,10 +55,31 @@ def plot(recording: Recording, signals: Sequence[Signal], suffix: str = ".png") 
     with warnings.catch_warnings(action="ignore"):  # A name may have letters that the font lacks.
         figure.draw_without_rendering()
         figure.set_layout_engine("none")
-        for axes in panels:
-            _draw_boxes(axes, signals[:MOST_BOXES])
+        for axes, channel in zip(panels, channels, strict=True):
+            _draw_boxes(axes, [each for each in signals[:MOST_BOXES] if each.channel == channel])
         figure.savefig(picture, format=suffix.lower().lstrip("."))
     return picture.getvalue()
+
+
+def _of_audio(recording: Recording, channel: int | None) -> Waterfall:
+    waterfall = Waterfall(AUDIO_RATE_HZ, 0, AUDIO_RATE_HZ / 2, FINEST_BIN_HZ)
+    for chunk in recording.audio(channel):
+        waterfall.feed(chunk)
+    return waterfall
+
+
+def _of_iq(capture: Capture, signals: Sequence[Signal]) -> list[Waterfall]:
+    """Return the whole band, then the close-ups."""
+    rate_hz = capture.rate_hz
+    whole = (0 if capture.real else -rate_hz / 2, rate_hz / 2)
+    # A short capture needs short frames, or it would have no time axis to speak of.
+    finest_hz = max(FINEST_BIN_HZ, 60 * rate_hz / capture.length)
+    bands = [whole, *_close_ups(signals, whole)]
+    waterfalls = [Waterfall(rate_hz, *b, max((b[1] - b[0]) / 700, finest_hz)) for b in bands]
+    for chunk in capture.chunks():
+        for waterfall in waterfalls:
+            waterfall.feed(chunk)
+    return waterfalls
 
 
 def _close_ups(signals: Sequence[Signal], whole: Band) -> list[Band]:
@@ -81,7 +95,7 @@ def _close_ups(signals: Sequence[Signal], whole: Band) -> list[Band]:
         ]
         middle, half = (min(near) + max(near)) / 2, max(width, 1.2 * (max(near) - min(near))) / 2
         bands.append((max(middle - half, whole[0]), min(middle + half, whole[1])))
-        if len(bands) == MOST_CLOSE_UPS:
+        if len(bands) == MOST_PANELS:
             break
     return sorted(bands, reverse=True)
 

@@ -17,11 +17,11 @@ def csv_table(results: Mapping[str, Iterable[Signal]]) -> bytes:
     """Return a row for each signal of each file. The BOM tells Excel that it is UTF-8."""
     text = io.StringIO()
     writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerow(["file", *COLUMNS, "alternatives"])
+    writer.writerow(["file", *COLUMNS, "alternatives", "channel"])
     for file, signals in results.items():
         for signal in signals:
             others = " ".join(f"{each.mode}:{each.confidence}" for each in signal.alternatives)
-            cells = [file, *(getattr(signal, column) for column in COLUMNS), others]
+            cells = [file, *(getattr(signal, column) for column in COLUMNS), others, signal.channel]
             writer.writerow(_as_text(cell) if isinstance(cell, str) else cell for cell in cells)
     return text.getvalue().encode("utf-8-sig")
 

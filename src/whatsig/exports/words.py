@@ -28,5 +28,6 @@ def details(signal: "Signal") -> str:
         signal.shift_hz and f"{signal.shift_hz:.0f} Hz shift",
         signal.wpm and f"{signal.wpm:.0f} WPM",
         signal.sideband == "reversed" and "reversed",
+        signal.channel and f"channel {signal.channel}",
     ]
     return ", ".join(word for word in words if word)

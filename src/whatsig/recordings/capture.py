@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -10,10 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from whatsig.errors import WhatsigError
-from whatsig.recordings.samples import Encoding
+from whatsig.recordings.samples import Encoding, Rows, mended
 
 CHUNK_BYTES = 2**18
-PROBES = 16
+PROBES, PROBED_SPANS, PROBED_SAMPLES = 16, 512, 2**18
 
 Span = tuple[int, int]
 """A stretch of a file that holds samples: its first byte, and the number of bytes."""
@@ -51,31 +52,38 @@ class Capture:
     def length(self) -> int:
         return sum(size for _, size in self.spans()) // self.encoding.sample_bytes
 
-    def rows(self) -> Iterator[NDArray[np.float32]]:
+    def rows(self) -> Iterator[Rows]:
         """Yield every sample, as chunks of (sample, column)."""
-        step = CHUNK_BYTES - CHUNK_BYTES % self.encoding.sample_bytes
-        with file_faults(), self.file.open("rb") as file:
-            for first, size in self.spans():
-                file.seek(first)
-                for done in range(0, size, step):
-                    yield self.encoding.decode(file.read(min(step, size - done)))
+        blocks = map(self.encoding.floats, self._reads(self.spans()))
+        return mended(blocks) if self.encoding.dtype.kind == "f" else blocks
 
     def chunks(self) -> Iterator[NDArray[np.complex64]]:
-        """Yield every sample as I + jQ; of real channels, the loudest."""
-        loudest = int(self.probe().var(axis=0).argmax()) if self.real else 0
+        """Yield every sample as I + jQ. Of several channels, real or complex, the loudest."""
+        loudest = 0
+        if self.encoding.columns > 2 - self.real:
+            powers = self.probe().var(axis=0).reshape(-1, 2 - self.real).sum(axis=1)
+            loudest = int(powers.argmax())
         for rows in self.rows():
-            yield rows[:, loudest].astype(np.complex64) if self.real else rows.view("c8")[:, 0]
+            column = (rows if self.real else rows.view("c8"))[:, loudest]
+            yield np.ascontiguousarray(column, np.complex64)
 
-    def probe(self) -> NDArray[np.float32]:
-        """Return some stretches from all along the first span, end to end, as (sample, column)."""
-        first, size = next(iter(self.spans()), (0, 0))
-        if not (count := size // self.encoding.sample_bytes):
+    def probe(self) -> Rows:
+        """Return some stretches from all along the samples, end to end, as (sample, column)."""
+        spans, sample_bytes = list(islice(self.spans(), PROBED_SPANS)), self.encoding.sample_bytes
+        if len(spans) == 1:
+            first, size = spans[0]
+            step = max(-(-size // sample_bytes // PROBES), 4096) * sample_bytes
+            spans = [(first + done, min(step, size - done)) for done in range(0, size, step)]
+        longest = PROBED_SAMPLES // max(len(spans), PROBES) * sample_bytes
+        data = b"".join(self._reads((first, min(size, longest)) for first, size in spans))
+        if not len(rows := self.encoding.decode(data)):
             raise WhatsigError("it holds no samples")
-        step = max(-(-count // PROBES), 4096)
-        stretches = []
+        return rows
+
+    def _reads(self, spans: Iterable[Span]) -> Iterator[bytes]:
+        step = CHUNK_BYTES - CHUNK_BYTES % self.encoding.sample_bytes
         with file_faults(), self.file.open("rb") as file:
-            for start in range(0, count, step):
-                file.seek(first + start * self.encoding.sample_bytes)
-                length = min(step, 16384, count - start)
-                stretches.append(file.read(length * self.encoding.sample_bytes))
-        return self.encoding.decode(b"".join(stretches))
+            for first, size in spans:
+                file.seek(first)
+                for done in range(0, size, step):
+                    yield file.read(min(step, size - done))

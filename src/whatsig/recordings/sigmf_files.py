@@ -1,108 +1,138 @@
 """SigMF recordings: a pair of files, or an archive."""
 
-import json
-import tarfile
+import re
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from whatsig.errors import WhatsigError
-from whatsig.recordings.capture import Capture, Span, Tuning
-from whatsig.recordings.samples import Encoding
+from whatsig.recordings.capture import Capture, Span, file_faults
+from whatsig.recordings.json_text import read_json
+from whatsig.recordings.sigmf_fields import checked, encoding_of, segments
 
 META, DATA, ARCHIVE = SUFFIXES = ".sigmf-meta", ".sigmf-data", ".sigmf"
+COLLECTION = ".sigmf-collection"
+COMPRESSED = tuple(f"{ARCHIVE}.{each}" for each in ("gz", "xz", "zip"))
 LARGEST_META_BYTES = 64 * 2**20
-MOST_CHANNELS = 64
+MOST_MEMBERS = 1000
 
 
-@contextmanager
-def _faults() -> Iterator[None]:
-    from jsonschema import ValidationError
-    from sigmf.error import SigMFError
+def is_sigmf(file: Path) -> bool:
+    return file.name.lower().endswith((*SUFFIXES, COLLECTION, *COMPRESSED))
 
-    malformed = (
-        LookupError,
-        TypeError,
-        AttributeError,
-        ValueError,
-        ArithmeticError,
-        RecursionError,
-    )
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            yield
-    except (SigMFError, ValidationError, tarfile.TarError, *malformed) as error:
-        cause = str(error).partition("\n")[0]
-        raise WhatsigError(f"not a whole SigMF recording: {cause}") from error
+
+def sibling(file: Path, suffix: str) -> Path:
+    """Return the other file of a pair. Its suffix is in capitals if this one's is."""
+    return file.with_suffix(suffix.upper() if file.suffix.isupper() else suffix)
+
+
+def sigmf_capture(file: Path, rate_hz: float | None) -> Capture:
+    """Open a recording for streaming. A rate that is given overrides the metadata's."""
+    metadata, data, span = _located(file)
+    encoding, real = encoding_of(metadata["global"])
+    if not (rate_hz := rate_hz or metadata["global"].get("core:sample_rate")):
+        raise WhatsigError("its metadata has no sample rate; give --rate")
+    spans, tunings = segments(metadata, span, encoding.sample_bytes)
+    return Capture(data, encoding, spans.copy, float(rate_hz), tunings, real, metadata)
 
 
 def open_sigmf(file: Path, skip_checksum: bool) -> Any:
     """Return the `sigmf.SigMFFile` that an archive, or either file of a pair, belongs to."""
     import sigmf
 
-    with _faults():
-        if file.suffix.lower() == ARCHIVE:
-            with tarfile.open(file, "r:") as archive:
-                sizes = [member.size for member in archive if member.name.endswith(META)]
-            if len(sizes) > 1:  # The library would pair one's metadata with another's samples.
+    metadata, data, span = _located(file)
+    spans, _ = segments(metadata, span, encoding_of(metadata["global"])[0].sample_bytes)
+    if len(spans) > 1:  # The library would read them as samples.
+        raise WhatsigError("it has core:header_bytes between its samples")
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            recording = sigmf.SigMFFile(metadata)
+            first, size = spans[0]
+            recording.set_data_file(data, offset=first, size_bytes=size, skip_checksum=True)
+            if not skip_checksum and (stated := metadata["global"].get("core:sha512")):
+                _check_hash(data, span, str(stated))
+    except (sigmf.error.SigMFError, LookupError, TypeError, ValueError) as error:
+        raise WhatsigError(f"not a whole SigMF recording: {error}".partition("\n")[0]) from error
+    return recording
+
+
+def _check_hash(data: Path, span: Span, stated: str) -> None:
+    from sigmf.hashing import calculate_sha512
+
+    if calculate_sha512(filename=data, offset=span[0], size=span[1]) != stated.lower():
+        raise WhatsigError("not a whole SigMF recording: its samples do not match core:sha512")
+
+
+def _located(file: Path) -> tuple[dict[str, Any], Path, Span]:
+    """Return the metadata, and the file and the stretch of it that are the data set."""
+    if file.name.lower().endswith(COMPRESSED):
+        raise WhatsigError("a compressed SigMF archive cannot be streamed; unpack it first")
+    if file.suffix.lower() == COLLECTION:
+        raise WhatsigError(f"a SigMF collection only lists recordings; give their {META} files")
+    with file_faults():
+        return _in_archive(file) if file.suffix.lower() == ARCHIVE else _in_pair(file)
+
+
+def _in_pair(file: Path) -> tuple[dict[str, Any], Path, Span]:
+    if not (meta := file if file.suffix.lower() == META else sibling(file, META)).is_file():
+        raise WhatsigError(f"its {META} file is missing")
+    _check_size(meta.stat().st_size)
+    metadata = _parsed(meta.read_bytes())
+    data = file if file.suffix.lower() == DATA else sibling(file, DATA)
+    # A pair that was renamed may still state its old name.
+    if (name := _dataset(metadata)) and ((meta.parent / name).is_file() or not data.is_file()):
+        data = meta.parent / name
+    if not data.is_file():
+        if metadata["global"].get("core:metadata_only"):
+            raise WhatsigError("it is core:metadata_only, and has no samples")
+        raise WhatsigError(f"its {repr(name) if name else DATA} file is missing")
+    return metadata, data, (0, data.stat().st_size)
+
+
+def _in_archive(file: Path) -> tuple[dict[str, Any], Path, Span]:
+    import tarfile
+
+    try:
+        with tarfile.open(file, "r:") as archive:
+            members = {}
+            for count, member in enumerate(archive):
+                if count == MOST_MEMBERS:
+                    raise WhatsigError(f"the archive holds over {MOST_MEMBERS} files, the limit")
+                path = PurePosixPath(member.name)
+                # macOS packs each file's attributes beside it, under the same suffix.
+                if member.isfile() and not member.issparse() and not path.name.startswith("._"):
+                    members[path] = member
+            metas = [path for path in members if path.suffix.lower() == META]
+            if len(metas) > 1:
                 raise WhatsigError("the archive holds several recordings; unpack it with tar")
-            _check_size(sum(sizes))
-            return sigmf.fromarchive(file, skip_checksum=skip_checksum)
-        if not (meta := file.with_suffix(META)).exists():
-            raise WhatsigError(f"its {META} file is missing")
-        _check_size(meta.stat().st_size)
-        metadata = json.loads(meta.read_bytes())  # Unlike the library, this takes a BOM and UTF-16.
-        dataset = metadata["global"].get("core:dataset", "")
-        if Path(dataset).name != dataset:
-            raise WhatsigError("core:dataset must name a file in the same folder")
-        if not (data := sigmf.sigmffile.get_dataset_filename_from_metadata(meta, metadata)):
-            raise WhatsigError(f"its {DATA} file is missing")
-        return sigmf.SigMFFile(metadata, data, skip_checksum=skip_checksum)
+            if not metas:
+                raise WhatsigError(f"the archive holds no {META} file")
+            _check_size((meta := members[metas[0]]).size)
+            archive.fileobj.seek(meta.offset_data)
+            content = archive.fileobj.read(meta.size)
+    except (tarfile.TarError, ValueError, OverflowError, MemoryError, RecursionError) as error:
+        raise WhatsigError("not a whole SigMF archive, or a compressed one") from error
+    metadata = _parsed(content)
+    for path in (metas[0].parent / _dataset(metadata), metas[0].with_suffix(DATA)):
+        if data := members.get(path):
+            return metadata, file, (data.offset_data, data.size)
+    raise WhatsigError(f"the archive holds no {DATA} file")
 
 
 def _check_size(meta_bytes: int) -> None:
-    if meta_bytes > LARGEST_META_BYTES:
+    if not 0 <= meta_bytes <= LARGEST_META_BYTES:
         raise WhatsigError("its metadata is over 64 MiB, the limit")
 
 
-def sigmf_capture(file: Path, rate_hz: float | None) -> Capture:
-    """Open a recording for streaming. A rate that is given overrides the metadata's."""
-    from sigmf.sigmffile import dtype_info
-
-    recording = open_sigmf(file, skip_checksum=True)
-    with _faults():
-        datatype = dtype_info(recording.get_global_field("core:datatype"))
-        channels, real = int(recording.num_channels), not recording.is_complex_data
-        if not 1 <= channels <= (MOST_CHANNELS if real else 1):
-            raise WhatsigError(f"it holds {channels} channels; one of I/Q, or a few real, are read")
-        if not (rate_hz := rate_hz or float(recording.get_global_field("core:sample_rate", 0))):
-            raise WhatsigError("its metadata has no sample rate; give --rate")
-        encoding = Encoding(datatype["component_dtype"], channels if real else 2)
-        spans, tunings = _segments(recording, encoding.sample_bytes)
-        metadata = json.loads(recording.dumps())
-    return Capture(recording.data_file, encoding, spans.copy, rate_hz, tunings, real, metadata)
+def _parsed(content: bytes) -> dict[str, Any]:
+    try:
+        return checked(read_json(content))
+    except WhatsigError as error:
+        raise WhatsigError(f"its SigMF metadata: {error}") from error
 
 
-def _segments(recording: Any, sample_bytes: int) -> tuple[list[Span], tuple[Tuning, ...]]:
-    """Return where the samples lie, and where the centre frequency changes."""
-    total, offset = int(recording.sample_count), int(recording.get_global_field("core:offset", 0))
-    spans, tunings, position, spanned = [], [Tuning()], int(recording.data_offset), 0
-    captures = recording.get_captures()
-    starts = [int(capture.get("core:sample_start", 0)) for capture in captures]
-    # Indices should count from `core:offset`, but some writers count from the file's start.
-    offset = offset if starts and starts[0] >= offset else 0
-    for index, capture in enumerate(captures):
-        start = min(max(starts[index] - offset, spanned), total) if index else 0
-        if index and (header := int(capture.get("core:header_bytes", 0))) > 0:
-            spans.append((position, (start - spanned) * sample_bytes))
-            position, spanned = position + spans[-1][1] + header, start
-        center_hz = float(capture.get("core:frequency", 0)) or None
-        if center_hz and not abs(center_hz) <= 1e12:
-            raise WhatsigError(f"its core:frequency, {center_hz}, is not a frequency")
-        if start <= tunings[-1].first_sample:
-            tunings[-1] = Tuning(tunings[-1].first_sample, center_hz)
-        elif start < total and center_hz not in (None, tunings[-1].center_hz):
-            tunings.append(Tuning(start, center_hz))
-    return [*spans, (position, (total - spanned) * sample_bytes)], tuple(tunings)
+def _dataset(metadata: dict[str, Any]) -> str:
+    name = metadata["global"].get("core:dataset", "")
+    if not isinstance(name, str) or re.search(r"[/\\\0]|^[A-Za-z]:", name):
+        raise WhatsigError("core:dataset must name a file in the same folder")
+    return name

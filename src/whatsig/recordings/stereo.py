@@ -16,18 +16,23 @@ UNEQUAL = 2.0
 
 
 def likeness(rows: NDArray[np.float32]) -> Literal["audio", "iq", "either"]:
-    """Judge (sample, 2): "audio" cannot be I/Q, "iq" holds a signal in quadrature."""
-    left, right = (rows - rows.mean(axis=0)).T.astype(np.float64)
-    weaker, stronger = sorted([left @ left, right @ right])
-    if stronger > UNEQUAL * weaker or abs(left @ right) >= 0.9 * (weaker * stronger) ** 0.5:
-        return "audio"
+    """Judge (sample, 2): "audio" cannot be I/Q, "iq" holds a signal in quadrature.
+
+    Most bins decide, not the strongest: a signal at 0 Hz may be all in I, but not its noise.
+    """
     if (count := len(rows) // FRAME) < FEWEST_FRAMES:
         return "either"
-    frames = np.stack([left, right])[:, : count * FRAME].reshape(2, count, FRAME)
-    spectra = np.fft.rfft(frames * np.hanning(FRAME))[..., 2:-2]
-    powers = np.mean(np.abs(spectra) ** 2, axis=1) + 1e-30
+    if np.array_equal(*rows.T):
+        return "audio"
+    frames = (rows - rows[0]).T[:, : count * FRAME].reshape(2, count, FRAME)
+    frames = (frames - frames.mean(axis=2, keepdims=True)) * np.hanning(FRAME).astype(np.float32)
+    spectra = np.fft.rfft(frames)[..., 2:-2].astype(complex)
+    powers = np.mean(np.abs(spectra) ** 2, axis=1) + 1e-60
     coherence = np.mean(spectra[0] * spectra[1].conj(), axis=0) / np.sqrt(powers.prod(axis=0))
     clear = np.abs(coherence) > min(4.5 / count**0.5, 0.9)
     equal = powers.max(axis=0) < UNEQUAL * powers.min(axis=0)
+    if np.mean(equal & (np.abs(coherence.real) < 0.9)) < 0.5:
+        return "audio"
     square = clear & equal & (np.abs(coherence.imag) > 2 * np.abs(coherence.real))
-    return "iq" if square.sum() > (clear & ~square).sum() else "either"
+    straight = (clear & ~square) | ~equal
+    return "iq" if square.sum() > straight.sum() else "either"

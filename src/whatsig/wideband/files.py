@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from whatsig.errors import WhatsigError
+from whatsig.identify.channels import identify_channels
 from whatsig.identify.classify import Classifier
 from whatsig.identify.signal import Signal, ranked
-from whatsig.identify.stream import identify_audio
 from whatsig.recordings.capture import Capture
 from whatsig.recordings.recording import LOWEST_RATE_HZ, Hints, Recording, open_recording
 
@@ -41,9 +41,10 @@ def identify_recording(
     if not (capture := recording.iq):
         if tune_hz is not None:
             raise WhatsigError("--tune is for I/Q, and this is audio")
-        center_hz = recording.capture.tunings[0].center_hz if recording.capture else None
-        return [_placed(s, center_hz) for s in identify_audio(recording.audio(), classifier, among)]
-    signals, faults = [], []
+        once = not recording.path.is_file()
+        signals = identify_channels(recording.channels, classifier, among, once)
+        return [placed(each, recording.center_hz(each.start_s, each.end_s)) for each in signals]
+    signals, fault, scanned = [], "it holds no samples", False
     starts = [tuning.first_sample for tuning in capture.tunings] + [capture.length]
     for index, numbered in groupby(_numbered(capture.chunks(), starts[1:-1]), itemgetter(0)):
         center_hz, length = capture.tunings[index].center_hz, starts[index + 1] - starts[index]
@@ -51,11 +52,12 @@ def identify_recording(
         try:
             found = _scan(chunks, length, capture, center_hz, classifier, among, tune_hz)
         except _UnscannableError as error:  # After a retuning, another stretch may still do.
-            faults.append(error)
+            fault = str(error)
         else:
-            signals += [_placed(s, center_hz, starts[index] / capture.rate_hz) for s in found]
-    if len(faults) == len(capture.tunings):
-        raise faults[0]
+            signals += [placed(s, center_hz, starts[index] / capture.rate_hz) for s in found]
+            scanned = True
+    if not scanned:
+        raise WhatsigError(fault)
     return ranked(signals)[: 1 if among else None]
 
 
@@ -104,7 +106,8 @@ def _sped_up(signal: Signal, factor: float) -> Signal:
     )
 
 
-def _placed(signal: Signal, center_hz: float | None, from_s: float = 0) -> Signal:
+def placed(signal: Signal, center_hz: float | None, from_s: float = 0) -> Signal:
+    """Give a signal its radio frequency, and count its times from the recording's start."""
     return replace(
         signal,
         rf_hz=None if center_hz is None else round(center_hz + signal.center_hz, 1),

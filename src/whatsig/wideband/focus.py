@@ -13,6 +13,7 @@ from whatsig.identify.signal import Signal, ranked
 from whatsig.identify.stream import identify_audio
 from whatsig.recordings import AUDIO_RATE_HZ
 from whatsig.recordings.recording import Recording
+from whatsig.wideband.files import placed
 from whatsig.wideband.regions import AUDIBLE_HZ, Region, cut, pitch_hz, samples_in
 from whatsig.wideband.scanner import Scanner
 
@@ -21,7 +22,8 @@ def identify_region(recording: Recording, region: Region, classifier: Classifier
     """Return the signals whose centres lie in a region, strongest first."""
     region, capture, dial_hz = region.within(recording), recording.iq, 0.0
     if capture and region.width_hz > AUDIBLE_HZ:
-        scanner = Scanner(classifier, capture.rate_hz, real=capture.real)
+        step = capture.encoding.step
+        scanner = Scanner(classifier, capture.rate_hz, real=capture.real, step=step)
         found = [each for chunk in samples_in(recording, region) for each in scanner.feed(chunk)]
         found += scanner.flush()
     else:
@@ -33,18 +35,12 @@ def identify_region(recording: Recording, region: Region, classifier: Classifier
             audio = np.concatenate(list(samples_in(recording, region)))
         windows = _alone(audio, region.low_hz - dial_hz, region.high_hz - dial_hz)
         found = identify_audio(windows, classifier)
-    tunings = recording.capture.tunings if recording.capture else ()
-    rf_hz = tunings[0].center_hz if len(tunings) == 1 else None
+    moved = (replace(each, center_hz=round(each.center_hz + dial_hz, 1)) for each in found)
+    center_hz = recording.center_hz(region.start_s, region.end_s)
     return ranked(
-        replace(
-            each,
-            center_hz=center_hz,
-            rf_hz=None if rf_hz is None else round(rf_hz + center_hz, 1),
-            start_s=round(each.start_s + region.start_s, 4),
-            end_s=round(each.end_s + region.start_s, 4),
-        )
-        for each in found
-        if region.low_hz <= (center_hz := round(each.center_hz + dial_hz, 1)) <= region.high_hz
+        placed(each, center_hz, region.start_s)
+        for each in moved
+        if region.low_hz <= each.center_hz <= region.high_hz
     )
 
 

@@ -1,7 +1,7 @@
 """Cut regions of time and frequency out of any recording, to hear, decode or identify them."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -20,6 +20,7 @@ NARROWEST_HZ = 40.0
 AUDIBLE_HZ = 3400.0
 MIDDLE_HZ = 1500.0
 STEP = 2**16
+EMPTY = "the region is empty, or outside the recording"
 
 Complex = NDArray[np.complex64]
 
@@ -32,13 +33,15 @@ class Region:
     end_s: float = math.inf
     low_hz: float = -math.inf
     high_hz: float = math.inf
+    channel: int | None = None
+    """Of audio, as in a signal; by default the loudest."""
 
     @classmethod
     def around(cls, signal: Signal, margin_s: float = 0.0) -> "Region":
         """Return a signal's region, with room for its keying sidebands."""
         half = 0.6 * signal.bandwidth_hz + 30
         times = signal.start_s - margin_s, signal.end_s + margin_s
-        return cls(*times, signal.center_hz - half, signal.center_hz + half)
+        return cls(*times, signal.center_hz - half, signal.center_hz + half, signal.channel)
 
     @property
     def center_hz(self) -> float:
@@ -52,9 +55,10 @@ class Region:
         """Return the part that a recording can hold, though it may end sooner."""
         top_hz, iq = rate_of(recording) / 2, recording.iq
         low_hz = max(self.low_hz, -top_hz if iq and not iq.real else 0)
-        part = Region(max(self.start_s, 0), self.end_s, low_hz, min(self.high_hz, top_hz))
+        high_hz = min(self.high_hz, top_hz)
+        part = replace(self, start_s=max(self.start_s, 0), low_hz=low_hz, high_hz=high_hz)
         if not (part.width_hz > 0 and part.end_s > part.start_s):
-            raise WhatsigError("the region is empty, or outside the recording")
+            raise WhatsigError(EMPTY)
         return part
 
     def narrowed(self, widest_hz: float) -> "Region":
@@ -74,18 +78,19 @@ def rate_of(recording: Recording) -> float:
 def samples_in(recording: Recording, region: Region) -> Iterator[NDArray[Any]]:
     """Yield a recording's audio or I/Q during a region, at all frequencies."""
     found = False
-    for first, chunk in _numbered(recording, region.end_s):
+    for first, chunk in _numbered(recording, region.end_s, region.channel):
         if len(part := region.of(chunk, first, rate_of(recording))):
             found = True
             yield part
     if not found:
-        raise WhatsigError("the region is empty, or outside the recording")
+        raise WhatsigError(EMPTY)
 
 
-def _numbered(recording: Recording, end_s: float) -> Iterator[tuple[int, NDArray[Any]]]:
-    chunks: Iterable[NDArray[Any]] = recording.iq.chunks() if recording.iq else recording.audio()
+def _numbered(
+    recording: Recording, end_s: float, channel: int | None
+) -> Iterator[tuple[int, NDArray[Any]]]:
     first = 0
-    for chunk in chunks:
+    for chunk in recording.iq.chunks() if recording.iq else recording.audio(channel):
         if first > end_s * rate_of(recording):
             return
         yield first, chunk
@@ -124,7 +129,15 @@ class Baseband:
 
 
 def cut(recording: Recording, regions: Sequence[Region]) -> list[Baseband]:
-    """Read a recording once, and return what is in each region."""
+    """Return what is in each region. A recording is read once for each channel that they name."""
+    bands = {
+        channel: iter(_cut(recording, [each for each in regions if each.channel == channel]))
+        for channel in {each.channel for each in regions}
+    }
+    return [next(bands[each.channel]) for each in regions]
+
+
+def _cut(recording: Recording, regions: Sequence[Region]) -> list[Baseband]:
     source_hz, regions = rate_of(recording), [each.within(recording) for each in regions]
     rates = [min(max(each.width_hz, NARROWEST_HZ) / PASSED, source_hz) for each in regions]
     mixers = [_Mixer(-each.center_hz / source_hz) for each in regions]
@@ -134,7 +147,8 @@ def cut(recording: Recording, regions: Sequence[Region]) -> list[Baseband]:
     def close(index: int) -> None:
         parts[index].append(resamplers.pop(index).resample_chunk(np.zeros((0, 2), "f4"), True))
 
-    for first, chunk in _numbered(recording, max((each.end_s for each in regions), default=0)):
+    end_s = max(each.end_s for each in regions)
+    for first, chunk in _numbered(recording, end_s, regions[0].channel):
         for index, region in enumerate(regions):
             if len(part := region.of(chunk, first, source_hz)):
                 if not parts[index]:
@@ -145,7 +159,7 @@ def cut(recording: Recording, regions: Sequence[Region]) -> list[Baseband]:
     for index in list(resamplers):
         close(index)
     if not all(parts):
-        raise WhatsigError("the region is empty, or outside the recording")
+        raise WhatsigError(EMPTY)
     return [
         Baseband(_joined(np.concatenate(pairs)), rate_hz, region.center_hz)
         for pairs, rate_hz, region in zip(parts, rates, regions, strict=True)
