@@ -12,7 +12,7 @@ from kfp import dsl, kubernetes
 from components import stages
 from whatsig.cluster.plan import IQ_FILES, OFF_AIR, Plan
 from whatsig.cluster.secrets import VARIABLES
-from whatsig.cluster.task import VOLUME
+from whatsig.cluster.task import RUN, VOLUME
 from whatsig.params.base import Section
 from whatsig.params.cluster import TRAINING, Image, Resources
 from whatsig.sources.fldigi.transmit import ISOLATION
@@ -139,6 +139,7 @@ def place(plan: Plan, task: Any, image: Image, branch: str | None = None) -> Any
 def with_volume(plan: Plan, task: Any) -> Any:
     if plan.cluster.volume:
         kubernetes.mount_pvc(task, plan.cluster.volume, MOUNT).set_env_variable(VOLUME, MOUNT)
+        kubernetes.use_field_path_as_env(task, RUN, "metadata.labels['pipeline/runid']")
     return task
 
 

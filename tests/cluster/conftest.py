@@ -6,7 +6,7 @@ from ruamel.yaml import YAML
 
 from whatsig.cluster.project import init_project
 from whatsig.params.cluster import IMAGES
-from whatsig.stages.provenance import code_hash
+from whatsig.stages.code import code_hash
 
 
 @pytest.fixture

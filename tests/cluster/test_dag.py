@@ -97,6 +97,7 @@ def test_resources_retries_secrets_and_artifacts(project):
     assert (dag.argument("iq-pretrain", "ranks"), dag.argument("iq-finetune", "ranks")) == (4, 1)
     assert "accelerator" not in dag.container("iq-finetune")["resources"]
     assert dag.pod("iq-pretrain")["pvcMount"][0]["constant"] == "whatsig-work"
+    assert dag.pod("iq-pretrain")["fieldPathAsEnv"][0]["name"] == "WHATSIG_RUN"
     for name, task in dag.tasks.items():
         assert task["retryPolicy"]["maxRetryCount"] == 5
         assert dag.pod(name)["imagePullSecret"][0]["secretName"] == "pull"
@@ -183,3 +184,15 @@ def test_users_data_is_pinned_by_hash_and_never_left_out_silently(project):
         Dag(rev="nonesuch")
     with pytest.raises(WhatsigError, match="no output of iq-ingest"):
         Dag(rev="HEAD", start_from=["iq-ingest"])
+
+
+def test_a_run_does_not_start_from_another_profiles_data(project):
+    out = {"path": "out/smoke/iq/ingest", "hash": "md5", "md5": f"{'0' * 32}.dir"}
+    stage = {"cmd": f"whatsig stage iq.ingest --out {out['path']}", "outs": [out]}
+    Path("dvc.lock").write_text(json.dumps({"schema": "2.0", "stages": {"iq-ingest": stage}}))
+    with Repo() as repo, repo.config.edit() as config:
+        config["remote"]["storage"] = {"url": "s3://bucket/dvc"}
+        config["core"]["remote"] = "storage"
+    assert make_plan(project, settings(), start_from=["iq-ingest"], profile="smoke").data
+    with pytest.raises(WhatsigError, match="not of the profile full"):
+        make_plan(project, settings(), start_from=["iq-ingest"], profile="full")

@@ -1,5 +1,7 @@
 import json
+import os
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -50,6 +52,32 @@ def test_a_retry_in_another_pod_finds_its_checkpoint_on_the_volume(tmp_path, mon
     assert found == [False, False, True]
     assert receipt(tmp_path / "second-pod")["files"] == ["model"]
     assert not [*volume.rglob("model")]
+
+
+def test_a_result_that_kubeflow_failed_to_upload_is_kept_for_a_week(tmp_path, monkeypatch):
+    (volume := tmp_path / "volume").mkdir()
+    monkeypatch.setenv(task.VOLUME, str(volume))
+    trained = []
+
+    def stage(command, cwd):
+        with publish(Path(command[-1]), SOURCE) as folder:
+            (folder / "model").write_text(os.environ[task.RUN])
+            trained.append(os.environ[task.RUN])
+        return subprocess.CompletedProcess(command, 0)
+
+    monkeypatch.setattr(task.subprocess, "run", stage)
+    for pod, run in enumerate(("first", "first", "second")):
+        monkeypatch.setenv(task.RUN, run)
+        task.run("iq.pretrain", "a job", [], str(tmp_path / str(pod)))
+        assert (tmp_path / f"{pod}/model").read_text() == run
+    assert trained == ["first", "second"]
+
+    (volume / "mine").mkdir()
+    for folder in (*(volume / task.JOBS).iterdir(), volume / "mine"):
+        os.utime(folder, (0, time.time() - 8 * 24 * 3600))
+    task.run("iq.finetune", "another", [], str(tmp_path / "later"))
+    assert [each.name[:11] for each in (volume / task.JOBS).iterdir()] == ["iq.finetune"]
+    assert (volume / "mine").exists()
 
 
 def test_a_stage_that_fails_fails_its_task(tmp_path, capfd):

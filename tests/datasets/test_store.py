@@ -3,7 +3,7 @@ import pickle
 import numpy as np
 import pytest
 
-from whatsig.datasets.store import Metadata, open_dataset, write_dataset
+from whatsig.datasets.store import Metadata, allocate, open_dataset, write_dataset
 from whatsig.errors import WhatsigError
 
 
@@ -31,6 +31,7 @@ def test_it_opens_as_written_and_travels_as_a_path(dataset):
         (lambda folder: (folder / "y.npy").unlink(), "y.npy is missing"),
         (lambda folder: np.save(folder / "y.npy", [0]), "number of rows"),
         (lambda folder: np.save(folder / "y.npy", np.array([print] * 4)), "not a whole data set"),
+        (lambda folder: np.save(folder / "y.npy", 0), "number of rows"),
         (lambda folder: (folder / "x.npy").write_bytes(b""), "not a whole data set"),
         (
             lambda folder: (folder / "dataset.json").write_text('{"format_version": 2}'),
@@ -42,3 +43,15 @@ def test_damage_is_named(dataset, damage, message):
     damage(dataset.folder)
     with pytest.raises(WhatsigError, match=message):
         open_dataset(dataset.folder)
+
+
+def test_a_copy_by_macos_opens(dataset):
+    (dataset.folder / "._x.npy").write_bytes(b"\0\5\26\7")
+    assert set(open_dataset(dataset.folder).arrays) == {"x", "y", "group"}
+
+
+def test_an_array_takes_its_room_at_once(tmp_path):
+    allocate(tmp_path, "x", (100, 1000), np.float32)
+    assert 512 * (tmp_path / "x.npy").stat().st_blocks >= 400_000
+    with pytest.raises(OSError, match="No space"):
+        allocate(tmp_path, "x", (10**9, 10**9), np.float32)

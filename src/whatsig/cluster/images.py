@@ -12,9 +12,10 @@ import docker
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from whatsig.cluster.engine import engine
+from whatsig.durable import replacing
 from whatsig.errors import WhatsigError, first_fault
 from whatsig.params.cluster import IMAGES, Image, Images
-from whatsig.stages.provenance import code_files, code_hash
+from whatsig.stages.code import code_files, code_hash
 
 RECORD = "images.json"
 DOCKERFILE = "docker/Dockerfile"
@@ -61,7 +62,8 @@ def build_images(
             if push:
                 pushed = _push(client, tag(settings, name))
             records[name] = Built(id=image, pushed=pushed, code_hash=code_hash())
-            (project / RECORD).write_bytes(RECORDS.dump_json(records, indent=1) + b"\n")
+            with replacing(project / RECORD) as file:
+                file.write_bytes(RECORDS.dump_json(records, indent=1) + b"\n")
     return {name: records[name] for name in names}
 
 

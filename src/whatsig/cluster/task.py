@@ -9,19 +9,26 @@ import os
 import shutil
 import subprocess
 import sys
+import time
+import uuid
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
-from filelock import FileLock
-
 from whatsig.errors import WhatsigError
+from whatsig.stages.code import code_hash
 from whatsig.stages.iq.runs import RUN_FILE, Run
 from whatsig.stages.output import RECEIPT, digest, receipt, write_receipt
-from whatsig.stages.provenance import code_hash
 from whatsig.stages.runner import STAGES, call_stage
+from whatsig.stages.workspace import locked
 
 VOLUME = "WHATSIG_VOLUME"
 """The variable that names a folder which outlives the container."""
+RUN = "WHATSIG_RUN"
+"""The variable that names the Kubeflow run."""
+JOBS = "whatsig-jobs"
+KEPT_S = 7 * 24 * 3600
+"""How long a job that nothing has come back for stays on the volume."""
 
 
 def run(
@@ -30,6 +37,7 @@ def run(
     """Run a stage, under torchrun if `ranks` is over one. `within` is its working folder.
 
     On a volume it works in a folder named after the job, so that a retry finds its checkpoints.
+    Kubeflow uploads `out` only after the task, so a retry of the same run also finds the result.
     """
     launch = ["torch.distributed.run", "--standalone", f"--nproc-per-node={ranks}", "-m"]
     command = [sys.executable, "-m", *(launch if ranks > 1 else []), __name__, stage, params]
@@ -42,19 +50,46 @@ def run(
         call(Path(out))
         return
     job = json.dumps([params, [digest(Path(each)) for each in inputs], code_hash()])
-    folder = Path(os.environ[VOLUME], f"{stage}-{hashlib.sha256(job.encode()).hexdigest()[:16]}")
-    with FileLock(f"{folder}.lock"):
-        if not (folder / RECEIPT).exists():
-            call(folder)
-        shutil.copytree(folder, out, dirs_exist_ok=True)
-        (folder / RECEIPT).unlink()
-        shutil.rmtree(folder)
+    jobs, this_run = Path(os.environ[VOLUME], JOBS), os.environ.get(RUN, "")
+    home = jobs / f"{stage}-{hashlib.sha256(job.encode()).hexdigest()[:16]}"
+    jobs.mkdir(exist_ok=True)
+    with locked(_lock_of(home), wait=True):
+        home.mkdir(exist_ok=True)
+        os.utime(home)
+        _expire(jobs)
+        result, made_for = home / "result", home / "run"
+        if not made_for.exists() or made_for.read_text(encoding="utf-8") != this_run:
+            shutil.rmtree(result, ignore_errors=True)
+            made_for.write_text(this_run, encoding="utf-8")
+        if not result.exists():
+            call(result)
+        shutil.copytree(result, out, dirs_exist_ok=True)
+        if not this_run:
+            _discard(home)
+
+
+def _lock_of(home: Path) -> Path:
+    return home.with_name(f"{home.name}.lock")
+
+
+def _expire(jobs: Path) -> None:
+    for home in jobs.glob("*/"):
+        with suppress(OSError):  # Another task has it, or has removed it.
+            if time.time() - home.stat().st_mtime > KEPT_S:
+                with locked(_lock_of(home)):
+                    _discard(home)
+
+
+def _discard(home: Path) -> None:
+    """Under another name, what a kill leaves of it is never taken for a job."""
+    shutil.rmtree(home.rename(home.with_name(uuid.uuid4().hex)), ignore_errors=True)
 
 
 def gather(params: str, parts: Sequence[str], out: str) -> None:
     """Join the outputs of a stage's branches into what the whole stage would have written."""
     position = 0
     for part in map(Path, parts):
+        digest(part)  # which checks that it is all there
         shutil.copytree(part, out, dirs_exist_ok=True)
         runs = [Run.model_validate_json(file.read_bytes()) for file in part.glob(f"*/{RUN_FILE}")]
         for record in sorted(runs, key=lambda record: record.position):
@@ -70,5 +105,5 @@ if __name__ == "__main__":
     try:
         parsed = STAGES[name].model_validate_json(section)
         call_stage(name, parsed, [Path(each) for each in folders], Path(output))
-    except WhatsigError as error:
+    except (WhatsigError, OSError) as error:
         sys.exit(f"whatsig: {error}")

@@ -10,8 +10,13 @@
 Any other per-frame column may stand beside them, such as `snr_db`.
 """
 
+import math
+import os
+import shutil
+import sys
 from dataclasses import dataclass
 from enum import IntEnum
+from errno import ENOSPC
 from pathlib import Path
 from typing import Any, Literal
 
@@ -60,9 +65,19 @@ class Dataset:
 
 
 def allocate(folder: Path, name: str, shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
-    """Create an array on disk, to be filled piece by piece before `write_dataset` is called."""
+    """Create an array on disk, to be filled piece by piece before `write_dataset` is called.
+
+    Its room is taken now, since writing to a memory map on a full disk kills the process.
+    """
     folder.mkdir(parents=True, exist_ok=True)
-    array: NDArray[Any] = np.lib.format.open_memmap(folder / f"{name}.npy", "w+", dtype, shape)
+    file, size = folder / f"{name}.npy", math.prod(shape) * np.dtype(dtype).itemsize
+    file.unlink(missing_ok=True)
+    if size > shutil.disk_usage(folder).free:
+        raise OSError(ENOSPC, os.strerror(ENOSPC), str(file))
+    array: NDArray[Any] = np.lib.format.open_memmap(file, "w+", dtype, shape)
+    if sys.platform == "linux":  # Windows has no holes in files, and macOS no such call.
+        with file.open("r+b") as stream:
+            os.posix_fallocate(stream.fileno(), 0, file.stat().st_size)
     return array
 
 
@@ -79,13 +94,14 @@ def open_dataset(folder: Path) -> Dataset:
     """Open a data set without reading its samples and without running anything from it."""
     try:
         metadata = Metadata.model_validate_json((folder / METADATA_FILE).read_bytes())
-        arrays = {file.stem: np.load(file, mmap_mode="r") for file in sorted(folder.glob("*.npy"))}
+        files = sorted(folder.glob("[!.]*.npy"))  # A copy by macOS adds files named ._NAME.
+        arrays = {file.stem: np.lib.format.open_memmap(file, "r") for file in files}
     except ValidationError as error:
         raise WhatsigError(f"{folder / METADATA_FILE}: {first_fault(error)}") from error
     except (OSError, ValueError, EOFError) as error:
         raise WhatsigError(f"{folder}: not a whole data set: {error}") from error
     if missing := {"x", "y", "group"} - arrays.keys():
         raise WhatsigError(f"{folder}: not a whole data set: {min(missing)}.npy is missing")
-    if len({len(array) for array in arrays.values()}) > 1:
+    if len({array.shape[:1] for array in arrays.values()}) > 1:
         raise WhatsigError(f"{folder}: its arrays differ in their number of rows")
     return Dataset(folder, metadata, arrays)

@@ -1,19 +1,15 @@
 """What a model was made from."""
 
-import hashlib
 import shutil
 import subprocess
-from functools import cache
 from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel
 
 import whatsig
-from whatsig.stages.output import digest, running_image
-
-PACKAGE = Path(whatsig.__file__).parent
-NOT_CODE = {"__pycache__", "template"}
+from whatsig.stages.code import code_hash, running_image
+from whatsig.stages.output import digest
 
 
 def provenance(params: BaseModel, data: Path) -> dict[str, Any]:
@@ -26,23 +22,6 @@ def provenance(params: BaseModel, data: Path) -> dict[str, Any]:
         "whatsig": whatsig.__version__,
         **running_image(),
     }
-
-
-def code_files() -> dict[str, Path]:
-    """Return the files of the running whatsig, by their paths within the package."""
-    names = (file.relative_to(PACKAGE) for file in PACKAGE.rglob("[!.]*") if file.is_file())
-    kept = sorted(name.as_posix() for name in names if not NOT_CODE & set(name.parts))
-    return {name: PACKAGE / name for name in kept}
-
-
-@cache
-def code_hash() -> str:
-    """The SHA-256 of the running whatsig: the same in a checkout, a wheel and an image."""
-    total = hashlib.sha256()
-    for name, file in code_files().items():
-        total.update(name.encode())
-        total.update(hashlib.sha256(file.read_bytes().replace(b"\r\n", b"\n")).digest())
-    return total.hexdigest()
 
 
 def commit(folder: Path | None = None) -> str:

@@ -5,7 +5,8 @@ from pathlib import Path
 import onnx
 from torch import Tensor, nn
 
-from whatsig.bundle import GRAPH_FILE, Card
+from whatsig.bundle import CARD_FILE, GRAPH_FILE, Card
+from whatsig.durable import sync
 from whatsig.training import ranks
 from whatsig.training.graphs import to_onnx
 
@@ -20,8 +21,12 @@ def export(network: nn.Module, example: Tensor, card: Card, folder: Path) -> Non
 
 
 def write_bundle(graph: onnx.ModelProto, card: Card, folder: Path) -> None:
-    """The card is written last: a folder that has one is whole."""
+    """The card comes last, and all at once: a folder that has one is whole."""
     if ranks.leads():
-        folder.mkdir(parents=True, exist_ok=True)
-        onnx.save(graph, folder / GRAPH_FILE)
-        card.write(folder)
+        (unfinished := folder / ".partial").mkdir(parents=True, exist_ok=True)
+        onnx.save(graph, unfinished / GRAPH_FILE)
+        card.write(unfinished)
+        for name in (GRAPH_FILE, CARD_FILE):
+            sync(unfinished / name)
+            (unfinished / name).replace(folder / name)
+        unfinished.rmdir()
