@@ -1,5 +1,7 @@
 import itertools
 import math
+import os
+import time
 
 import numpy as np
 import pytest
@@ -8,8 +10,9 @@ from torch import nn
 
 from whatsig.errors import WhatsigError
 from whatsig.params.base import Schedule
-from whatsig.training import loop
-from whatsig.training.loop import Batches, fit, logits_of, rate_factor
+from whatsig.training import batches, loop
+from whatsig.training.batches import Batches, Feed
+from whatsig.training.loop import fit, logits_of, rate_factor
 from whatsig.training.objective import CrossEntropy
 
 X = np.random.default_rng(0).standard_normal((96, 4), np.float32)
@@ -87,8 +90,8 @@ def test_the_seed_reaches_the_dropout(tmp_path):
 
 
 def test_an_epoch_shows_every_example_once_in_a_new_order():
-    batches = Batches(lambda chosen, _: chosen, examples=12, batch_size=4, seed=0)
-    first, second = (np.concatenate([batches[3 * e + i] for i in range(3)]) for e in (0, 1))
+    epochs = Batches(lambda chosen, _: chosen, examples=12, batch_size=4, seed=0)
+    first, second = (np.concatenate([epochs[3 * e + i] for i in range(3)]) for e in (0, 1))
     assert sorted(first) == sorted(second) == list(range(12))
     assert list(first) != list(second)
 
@@ -126,3 +129,49 @@ def test_the_rate_warms_up_then_follows_a_cosine():
 def test_divergence_is_an_error(tmp_path):
     with pytest.raises(WhatsigError, match="diverged"):
         train(tmp_path / "a.pt", make=lambda *_: (X * np.nan, Y))
+
+
+def test_the_history_has_the_share_of_time_spent_waiting_for_batches(tmp_path, monkeypatch):
+    seconds = [0.0]
+
+    def slow_batch(chosen, rng):
+        seconds[0] += 1
+        return noisy_batch(chosen, rng)
+
+    def slow_validation(_):
+        seconds[0] += 18
+        return 0.0
+
+    monkeypatch.setattr(batches.time, "perf_counter", lambda: seconds[0])
+    _, history = train(tmp_path / "a.pt", slow_validation, slow_batch, epochs=2)
+    assert [check["waiting"] for check in history.checks] == [6 / 24, 6 / 24]
+
+
+@pytest.mark.filterwarnings("ignore:This DataLoader will create")
+@pytest.mark.parametrize(
+    ("device", "asked", "workers"), [("cpu", None, 0), ("cuda", None, 3), ("cuda", 0, 0)]
+)
+def test_a_gpu_gets_pinned_batches_from_its_share_of_the_cores(monkeypatch, device, asked, workers):
+    monkeypatch.setattr(batches.joblib, "cpu_count", lambda: 16)
+    monkeypatch.setenv("LOCAL_WORLD_SIZE", "4")
+    loader = Feed(Batches(noisy_batch, 96, 16, 0), range(6), asked, torch.device(device)).loader
+    assert (loader.num_workers, loader.pin_memory) == (workers, device == "cuda")
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+def test_learns_on_a_gpu(tmp_path):
+    network, _ = train(tmp_path / "a.pt", lambda _: time.monotonic(), device="cuda")
+    assert (logits_of(network, X).argmax(1) == Y).mean() > 0.9
+
+
+def test_a_hostile_or_damaged_checkpoint_runs_nothing_and_is_named(tmp_path):
+    class Hostile:
+        def __reduce__(self):
+            return os.mkdir, (str(tmp_path / "ran"),)
+
+    torch.save({"objective": Hostile()}, tmp_path / "hostile.pt")
+    (tmp_path / "cut.pt").write_bytes((tmp_path / "hostile.pt").read_bytes()[:100])
+    for name in ("hostile.pt", "cut.pt"):
+        with pytest.raises(WhatsigError, match=f"{name}: not a checkpoint"):
+            train(tmp_path / name)
+    assert not (tmp_path / "ran").exists()

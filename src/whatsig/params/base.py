@@ -42,5 +42,6 @@ class Schedule(Section):
     clock: Literal["cpu", "wall"] = "cpu"
     """What the budget counts: this process's CPU time, or elapsed time."""
     device: Literal["auto", "cpu", "cuda"] = "auto"
-    workers: Annotated[int, Field(ge=0)] = 0
-    """Processes that prepare batches. The batches do not depend on their number."""
+    workers: Annotated[int, Field(ge=0)] | None = None
+    """Processes that prepare batches, which do not depend on their number. If not set, a GPU
+    gets the spare cores, and a CPU none."""

@@ -5,9 +5,8 @@ import math
 import os
 import sys
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -15,56 +14,17 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
-from torch.utils.data import DataLoader, Dataset
 from tqdm import tqdm
 
 from whatsig.errors import WhatsigError
 from whatsig.params.base import Schedule
 from whatsig.training import ranks
+from whatsig.training.batches import Batches, Feed, MakeBatch
+from whatsig.training.checkpoint import History, load, save
 from whatsig.training.joint import distribute
 from whatsig.training.objective import Objective
 
 BAR_FORMAT = "{desc}: {percentage:3.0f}% [{elapsed}<{remaining}{postfix}]"
-
-MakeBatch = Callable[[NDArray[np.int64], np.random.Generator], Sequence[NDArray[Any]]]
-"""Given the indices of some examples and a generator, return the objective's arguments."""
-
-
-@dataclass
-class History:
-    """How far a training run has come. `checks` holds one row per validation."""
-
-    step: int = 0
-    seconds: float = 0.0
-    best_score: float = -math.inf
-    checks_since_best: int = 0
-    finished: bool = False
-    checks: list[dict[str, float]] = field(default_factory=list)
-
-
-class Batches(Dataset[Sequence[NDArray[Any]]]):
-    """Batch number `step` depends on the seed and the step alone, whoever computes it.
-
-    Ranks take equal shares of a batch, so its size is rounded down to a multiple of their number.
-    """
-
-    def __init__(self, make: MakeBatch, examples: int, batch_size: int, seed: int) -> None:
-        self.make, self.examples, self.seed = make, examples, seed
-        self.rank, self.ranks = ranks.index(), ranks.count()
-        self.batch_size = min(batch_size, examples) // self.ranks * self.ranks
-        if not self.batch_size:
-            raise WhatsigError(f"a batch is too small for {self.ranks} processes to share")
-        self.per_epoch = examples // self.batch_size
-        self._epoch, self._order = -1, np.arange(0)
-
-    def __getitem__(self, step: int) -> Sequence[NDArray[Any]]:
-        epoch, index = divmod(step, self.per_epoch)
-        if epoch != self._epoch:
-            self._order = np.random.default_rng([self.seed, 0, epoch]).permutation(self.examples)
-            self._epoch = epoch
-        chosen = self._order[index * self.batch_size : (index + 1) * self.batch_size]
-        share = np.split(chosen, self.ranks)[self.rank]
-        return self.make(share, np.random.default_rng([self.seed, 1, step, self.rank]))
 
 
 def choose_device(schedule: Schedule) -> torch.device:
@@ -138,10 +98,7 @@ def fit(
     steps, checks = schedule.epochs * batches.per_epoch, schedule.checks or schedule.epochs
     history, best = History(), objective.state_dict()
     if checkpoint.exists():
-        saved = torch.load(checkpoint, map_location=device, weights_only=True)
-        objective.load_state_dict(saved["objective"])
-        optimizer.load_state_dict(saved["optimizer"])
-        history, best = History(**saved["history"]), saved["best"]
+        history, best = load(checkpoint, objective, optimizer)
 
     loss_of = distribute(objective)
     clock = time.process_time if schedule.clock == "cpu" else time.monotonic
@@ -152,7 +109,7 @@ def fit(
         return min(1.0, max(history.step / steps, spent))
 
     remaining = range(0) if history.finished else range(history.step, steps)
-    loader = DataLoader(batches, None, sampler=remaining, num_workers=schedule.workers)
+    feed = Feed(batches, remaining, schedule.workers, device)
     losses: list[Tensor] = []
     due = math.floor(progress() * checks + 1e-9) + 1
     quiet = not ranks.leads()
@@ -160,14 +117,14 @@ def fit(
         print(f"{ranks.count()} processes share each batch", file=sys.stderr)
     bar = tqdm(desc=checkpoint.stem, total=100, mininterval=5, bar_format=BAR_FORMAT, disable=quiet)
     with bar, _without_denormals():
-        for batch in loader:
+        for batch in feed:
             factor = rate_factor(schedule, progress())
             for group, rate in zip(optimizer.param_groups, rates, strict=True):
                 group["lr"] = rate * factor
             _seed_step(seed, history.step, device)
             objective.train()
             with mixed_precision(device):
-                loss = loss_of(*(part.to(device) for part in batch))
+                loss = loss_of(*batch)
             optimizer.zero_grad()
             loss.backward()
             optimizer.step()
@@ -192,10 +149,10 @@ def fit(
             history.seconds = clock() - started
             history.finished = now == 1 or history.checks_since_best == schedule.patience
             row = {"step": history.step, "seconds": history.seconds, "loss": mean_loss}
-            history.checks.append({**row, "score": score})
+            history.checks.append({**row, "score": score, "waiting": feed.waiting()})
             bar.set_postfix(loss=mean_loss, validation=score, refresh=False)
             if ranks.leads():
-                _save(checkpoint, objective, optimizer, history, best)
+                save(checkpoint, objective, optimizer, history, best)
             due = math.floor(now * checks + 1e-9) + 1
             if history.finished:
                 break
@@ -209,17 +166,3 @@ def _seed_step(seed: int, step: int, device: torch.device) -> None:
     torch.default_generator.manual_seed(mixed)  # It reads only the low 32 bits of a seed.
     if device.type == "cuda":
         torch.cuda.manual_seed(mixed)
-
-
-def _save(
-    checkpoint: Path,
-    objective: Objective,
-    optimizer: torch.optim.Optimizer,
-    history: History,
-    best: dict[str, Tensor],
-) -> None:
-    state = {"objective": objective.state_dict(), "optimizer": optimizer.state_dict()}
-    checkpoint.parent.mkdir(parents=True, exist_ok=True)
-    unfinished = checkpoint.with_suffix(".partial")
-    torch.save({**state, "history": asdict(history), "best": best}, unfinished)
-    unfinished.replace(checkpoint)
