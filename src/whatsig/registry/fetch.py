@@ -2,7 +2,6 @@
 
 import os
 import re
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
@@ -11,7 +10,6 @@ from typing import TYPE_CHECKING
 
 from whatsig.bundle import CARD_FILE, GRAPH_FILE
 from whatsig.errors import WhatsigError
-from whatsig.registry.client import connect
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
@@ -34,8 +32,13 @@ def fetch(model: str) -> Iterator[Path]:
         yield path.parent if path.name in (CARD_FILE, GRAPH_FILE) else path
         return
     _parse(model)
+    uri = registry_uri()
+    import tempfile  # Every `identify` imports this module, and its start-up counts.
+
+    from whatsig.registry.client import connect
+
     with tempfile.TemporaryDirectory(prefix="whatsig-") as folder:
-        with connect(registry_uri()) as client:
+        with connect(uri) as client:
             download(client, *resolve(client, model), Path(folder))
         yield Path(folder)
 
@@ -48,10 +51,11 @@ def registry_uri(configured: str | None = None) -> str:
         )
     from whatsig.params.base import Tracking
     from whatsig.params.file import load_params
+    from whatsig.registry.client import sqlite_file
 
     uri = os.environ.get("MLFLOW_TRACKING_URI") or configured
     uri = uri or (load_params(PARAMS_FILE).tracking if PARAMS_FILE.exists() else Tracking()).uri
-    if uri.startswith("sqlite:///") and not Path(uri.removeprefix("sqlite:///")).exists():
+    if (file := sqlite_file(uri)) and not file.exists():
         raise WhatsigError(
             f"no registry at {uri}; run the pipeline here or set MLFLOW_TRACKING_URI"
         )
@@ -71,12 +75,28 @@ def resolve(client: "MlflowClient", reference: str) -> tuple[str, str]:
 
 def download(client: "MlflowClient", name: str, version: str, folder: Path) -> None:
     """Download a version's bundle, and none of the code that stands beside it."""
-    from mlflow.artifacts import download_artifacts
+    from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
     source = client.get_model_version_download_uri(name, version)
+    store = get_artifact_repository(source, client.tracking_uri, client.tracking_uri)
+    while hasattr(store, "repo"):  # runs:/ and models:/ only lead to a store.
+        store = store.repo
+    _guard_login(store.artifact_uri, client.tracking_uri)
+    folder.mkdir(exist_ok=True)
     for file in (CARD_FILE, GRAPH_FILE):
-        uri = f"{source}/{file}"
-        download_artifacts(uri, dst_path=str(folder), tracking_uri=client.tracking_uri)
+        store.download_artifacts(file, str(folder))
+
+
+def _guard_login(source: str, registry: str) -> None:
+    """Whoever registers a version names its source, and MLflow sends its login to any address."""
+    from urllib.parse import urlsplit
+
+    from mlflow.utils.credentials import get_default_host_creds
+
+    place, login = urlsplit(source), get_default_host_creds(source)
+    elsewhere = place.scheme in ("http", "https") and place.hostname != urlsplit(registry).hostname
+    if elsewhere and (login.token or login.password):
+        raise WhatsigError(f"the model is at {place.hostname!r}, which would get your MLflow login")
 
 
 def _parse(reference: str) -> re.Match[str]:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from whatsig.bundle import CARD_FILE
 from whatsig.params.base import Tracking
-from whatsig.registry.client import connect
+from whatsig.registry.client import connect, unless
 from whatsig.registry.serving import write_servable
 
 if TYPE_CHECKING:
@@ -52,7 +52,7 @@ def register_run(tracking: Tracking, logged: str, tags: Mapping[str, str]) -> st
         run = client.get_run(logged.split("/")[1])
         name, source = run.info.run_name, f"{run.info.artifact_uri}/{BUNDLE_PATH}"
         facts = {**run.data.params, **tags}
-        if not client.search_registered_models(f"name = '{name}'"):
+        with unless("RESOURCE_ALREADY_EXISTS"):
             client.create_registered_model(name)
         versions = client.search_model_versions(f"run_id = '{run.info.run_id}'") or [
             client.create_model_version(name, source, run.info.run_id, facts)
@@ -70,8 +70,10 @@ def start_run(
     """Create a run with metrics and a tree of parameters, and return its id."""
     from mlflow.entities import Metric, Param
 
-    known = client.get_experiment_by_name(tracking.experiment)
-    experiment = known.experiment_id if known else client.create_experiment(tracking.experiment)
+    if not client.get_experiment_by_name(tracking.experiment):
+        with unless("RESOURCE_ALREADY_EXISTS"):
+            client.create_experiment(tracking.experiment)
+    experiment = client.get_experiment_by_name(tracking.experiment).experiment_id
     run: str = client.create_run(experiment, run_name=name).info.run_id
     now = int(1000 * time.time())
     client.log_batch(

@@ -2,6 +2,7 @@
 
 import tempfile
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
 
 from whatsig.bundle import Bundle, Card
@@ -60,18 +61,17 @@ def promote(
             return decision
         gate = params.gate.model_dump(mode="json")
         facts = {"champion": champion, "test_data_hash": digest(data), "gate": gate}
-        if decision.passed:
-            crown(client, name, candidate, champion)
         outcome = "promoted" if decision.passed else "refused"
         evidence = [{**asdict(check), "passed": check.passed} for check in checks]
-        record(client, params.tracking, name, candidate, outcome, facts, evidence)
+        move = partial(crown, client, name, candidate, champion) if decision.passed else None
+        record(client, params.tracking, name, candidate, outcome, facts, evidence, move)
     return decision
 
 
 def roll_back(name: str, params: Params) -> tuple[str | None, str]:
     """Return the alias to the champion before this one. Say which version it left and reached."""
     with connect(registry_uri(params.tracking.uri)) as client:
-        left, reached = champion_of(client, name), restore(client, name)
+        left, reached = restore(client, name)
         if left:
             record(client, params.tracking, name, left, "withdrawn", {"champion": reached})
         record(client, params.tracking, name, reached, "restored", {"champion": left})
@@ -83,7 +83,8 @@ def _own_data(candidate: Card, params: Params) -> Path:
     data = Path("out", params.profile, track, "augment")
     if not data.is_dir():
         raise WhatsigError(
-            f"no test data in {data}; `dvc pull` or `dvc repro {track}-augment`, or give --data"
+            "give --data, labelled recordings that the model did not learn from; "
+            f"or, in a project, `dvc pull` or `dvc repro {track}-augment`"
         )
     # Test prose is never training prose, but one split's test frames are another's training frames.
     if track == "iq" and candidate.provenance.get("data_hash") != digest(data):
