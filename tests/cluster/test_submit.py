@@ -31,7 +31,8 @@ class StandIn(BaseHTTPRequestHandler):
         elif self.headers["Authorization"] != "Bearer right":
             self.answer({"message": "Unauthenticated"}, 401)
         elif "/runs/" in self.path:
-            self.answer({"run_id": "r1", "state": self.server.states.pop(0)})
+            state = self.server.states.pop(0)
+            self.answer({"run_id": "r1", "state": state}, 503 if state is None else 200)
         else:
             self.answer({})
 
@@ -90,7 +91,7 @@ def test_it_starts_a_run_and_prints_its_link(submit, server):
 
 @pytest.mark.parametrize("last", ["SUCCEEDED", "FAILED", "CANCELED"])
 def test_it_waits_and_only_a_success_is_one(submit, server, last):
-    server.states += ["PENDING", "RUNNING", last]
+    server.states += ["PENDING", None, "RUNNING", last]  # None is a restart of Kubeflow.
     _, status = submit("--host", server.url, "--wait")
     assert status == (0 if last == "SUCCEEDED" else f"whatsig: the run ended as {last}")
     assert not server.states

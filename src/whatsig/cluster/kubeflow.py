@@ -13,7 +13,7 @@ from typing import Any
 
 import kfp
 from kfp_server_api import ApiException
-from tenacity import retry, retry_if_exception_type, stop_after_attempt, wait_fixed
+from tenacity import retry, retry_if_exception, stop_after_attempt, wait_fixed
 from urllib3.exceptions import HTTPError
 
 from whatsig.cluster.dag import compile_dag
@@ -30,6 +30,10 @@ class _Client(kfp.Client):  # type: ignore[misc]
     def get_kfp_healthz(self, sleep_duration: int = 0) -> Any:
         """Ask once, and not for ever: the client's own loop hides a refusal behind a timeout."""
         return self._healthz_api.healthz_service_get_healthz(_request_timeout=TIMEOUT_S)
+
+    def get_run(self, run_id: str) -> Any:
+        """The client's own waits for ever on a connection that has died."""
+        return self._run_api.run_service_get_run(run_id=run_id, _request_timeout=TIMEOUT_S)
 
 
 class Kubeflow:
@@ -61,7 +65,7 @@ class Kubeflow:
     def wait(self, run: str) -> None:
         """Return when a run has succeeded, or raise an error if it ends in any other way."""
         patiently = retry(
-            retry=retry_if_exception_type(HTTPError),
+            retry=retry_if_exception(_may_pass),
             stop=stop_after_attempt(12),
             wait=wait_fixed(POLL_S),
             reraise=True,
@@ -108,6 +112,12 @@ class Kubeflow:
             if error.status in (401, 403):
                 what = "refused the token" if self._token else "wants a token in KFP_TOKEN"
             raise WhatsigError(f"{self.host} {what}: {' '.join(str(cause).split())}") from error
+
+
+def _may_pass(error: BaseException) -> bool:
+    """While Kubeflow restarts, its gateway answers for it."""
+    gateway = isinstance(error, ApiException) and error.status in (502, 503, 504)
+    return gateway or isinstance(error, HTTPError)
 
 
 def with_seconds(cron: str) -> str:
