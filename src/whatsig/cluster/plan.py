@@ -87,9 +87,9 @@ def make_plan(
         raise WhatsigError("tracking.uri holds a login; put that in the secret or the environment")
     versions = Versions(project, rev, lambda url: in_pods(url, cluster.s3_endpoint, S3_SERVICE))
     data = {name: versions.stage(name) for name in start_from}
-    for pinned in data.values():
-        if profile and profile not in Path(pinned.root).parts:
-            raise WhatsigError(f"dvc.lock has {pinned.root}, which is not of the profile {profile}")
+    for stored in data.values():
+        if profile and profile not in Path(stored.root).parts:
+            raise WhatsigError(f"dvc.lock has {stored.root}, which is not of the profile {profile}")
     if "modes" in tracks and (pinned := _off_air(versions, params.off_air)):
         data[OFF_AIR] = pinned
     if "iq" in tracks and "iq-ingest" not in data and (pinned := _iq_files(versions, chosen)):

@@ -14,6 +14,7 @@ import math
 import os
 import shutil
 import sys
+from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import IntEnum
 from errno import ENOSPC
@@ -51,7 +52,7 @@ class Dataset:
 
     folder: Path
     metadata: Metadata
-    arrays: dict[str, NDArray[Any]]
+    arrays: Mapping[str, NDArray[Any]]
 
     def __getitem__(self, name: str) -> NDArray[Any]:
         return self.arrays[name]
