@@ -1,4 +1,5 @@
-# Each stage depends on its section of the chosen profile, its inputs, and the code particular to it.
+# Each stage depends on its section of the chosen profile, its inputs and, in a checkout, the code that
+# it imports. tests/test_dvc_dependencies.py derives those lists.
 stages:
   modes-ingest:
     cmd: >-
@@ -6,11 +7,15 @@ stages:
     params:
       - ${profile}.modes.ingest
     deps:
-      - src/whatsig/stages/modes/ingest.py
-      - src/whatsig/catalog/modes.tsv
-      - src/whatsig/sources/fldigi
+      - src/whatsig/catalog
+      - src/whatsig/datasets/audio.py
+      - src/whatsig/datasets/store.py
+      - src/whatsig/params/base.py
+      - src/whatsig/params/corpus.py
+      - src/whatsig/recordings/__init__.py
       - src/whatsig/sources/carrier.py
       - src/whatsig/sources/corpus.py
+      - src/whatsig/sources/fldigi
       - src/whatsig/sources/js8.py
       - src/whatsig/sources/packet.py
       - src/whatsig/sources/pictures.py
@@ -20,6 +25,7 @@ stages:
       - src/whatsig/sources/voice.py
       - src/whatsig/sources/waveform.py
       - src/whatsig/sources/wsjtx.py
+      - src/whatsig/stages/modes/ingest.py
     outs:
       - out/${profile}/modes/ingest
 
@@ -31,12 +37,22 @@ stages:
       - ${profile}.modes.augment
     deps:
       - out/${profile}/modes/ingest
-      - src/whatsig/stages/modes/augment.py
+      - src/whatsig/catalog
       - src/whatsig/channel/conditions.py
       - src/whatsig/channel/impairments.py
       - src/whatsig/channel/link.py
       - src/whatsig/channel/paper.py
       - src/whatsig/channel/receiver.py
+      - src/whatsig/datasets/audio.py
+      - src/whatsig/datasets/store.py
+      - src/whatsig/evaluation/modes.py
+      - src/whatsig/params/base.py
+      - src/whatsig/params/channel.py
+      - src/whatsig/params/corpus.py
+      - src/whatsig/params/identifier.py
+      - src/whatsig/params/modes.py
+      - src/whatsig/recordings/__init__.py
+      - src/whatsig/stages/modes/augment.py
     outs:
       - out/${profile}/modes/augment
 
@@ -49,9 +65,17 @@ stages:
     deps:
       - out/${profile}/modes/ingest
       - out/${profile}/modes/augment
-      - src/whatsig/stages/modes/spectrogram.py
-      - src/whatsig/training/loop.py
-      - src/whatsig/training/objective.py
+      - src/whatsig/bundle.py
+      - src/whatsig/catalog
+      - src/whatsig/channel/conditions.py
+      - src/whatsig/channel/impairments.py
+      - src/whatsig/channel/link.py
+      - src/whatsig/channel/paper.py
+      - src/whatsig/channel/receiver.py
+      - src/whatsig/datasets/audio.py
+      - src/whatsig/datasets/store.py
+      - src/whatsig/evaluation/modes.py
+      - src/whatsig/identify/classify.py
       - src/whatsig/identify/isolate.py
       - src/whatsig/identify/measure.py
       - src/whatsig/identify/sweep.py
@@ -62,11 +86,27 @@ stages:
       - src/whatsig/models/scan.py
       - src/whatsig/models/spectrogram.py
       - src/whatsig/models/vim.py
+      - src/whatsig/params/base.py
+      - src/whatsig/params/channel.py
+      - src/whatsig/params/corpus.py
+      - src/whatsig/params/identifier.py
+      - src/whatsig/params/modes.py
+      - src/whatsig/recordings/__init__.py
       - src/whatsig/sources/strangers.py
+      - src/whatsig/stages/modes/augment.py
       - src/whatsig/stages/modes/examples.py
+      - src/whatsig/stages/modes/job.py
       - src/whatsig/stages/modes/scenes.py
+      - src/whatsig/stages/modes/spectrogram.py
       - src/whatsig/stages/modes/train_identifier.py
       - src/whatsig/stages/modes/train_paper.py
+      - src/whatsig/training/batches.py
+      - src/whatsig/training/checkpoint.py
+      - src/whatsig/training/export.py
+      - src/whatsig/training/graphs.py
+      - src/whatsig/training/joint.py
+      - src/whatsig/training/loop.py
+      - src/whatsig/training/objective.py
     outs:
       - out/${profile}/modes/spectrogram
 
@@ -81,12 +121,37 @@ stages:
       - out/${profile}/modes/augment
       - out/${profile}/modes/spectrogram
       - ${off_air}
-      - src/whatsig/stages/modes/evaluate.py
-      - src/whatsig/identify
+      - src/whatsig/bundle.py
+      - src/whatsig/catalog
+      - src/whatsig/channel/conditions.py
+      - src/whatsig/channel/impairments.py
+      - src/whatsig/channel/link.py
+      - src/whatsig/channel/paper.py
+      - src/whatsig/channel/receiver.py
+      - src/whatsig/datasets/audio.py
+      - src/whatsig/datasets/store.py
+      - src/whatsig/evaluation/metrics.py
       - src/whatsig/evaluation/modes.py
       - src/whatsig/evaluation/modes_report.py
       - src/whatsig/evaluation/off_air.py
       - src/whatsig/evaluation/paper_report.py
+      - src/whatsig/evaluation/report.html
+      - src/whatsig/evaluation/report.py
+      - src/whatsig/identify
+      - src/whatsig/params/base.py
+      - src/whatsig/params/channel.py
+      - src/whatsig/params/corpus.py
+      - src/whatsig/params/identifier.py
+      - src/whatsig/params/modes.py
+      - src/whatsig/recordings/__init__.py
+      - src/whatsig/recordings/audio.py
+      - src/whatsig/recordings/capture.py
+      - src/whatsig/recordings/decoded.py
+      - src/whatsig/recordings/riff.py
+      - src/whatsig/recordings/samples.py
+      - src/whatsig/recordings/wav.py
+      - src/whatsig/stages/modes/augment.py
+      - src/whatsig/stages/modes/evaluate.py
     outs:
       - out/${profile}/modes/evaluate
 
@@ -97,10 +162,20 @@ stages:
       - ${profile}.iq.ingest
     deps:
       - data/iq
-      - src/whatsig/stages/iq/ingest.py
-      - src/whatsig/sources/iq
+      - src/whatsig/bundle.py
       - src/whatsig/channel/impairments.py
       - src/whatsig/channel/iq_frames.py
+      - src/whatsig/datasets/store.py
+      - src/whatsig/identify/frames.py
+      - src/whatsig/params/base.py
+      - src/whatsig/params/iq_sources.py
+      - src/whatsig/recordings/capture.py
+      - src/whatsig/recordings/json_text.py
+      - src/whatsig/recordings/samples.py
+      - src/whatsig/recordings/sigmf_fields.py
+      - src/whatsig/recordings/sigmf_files.py
+      - src/whatsig/sources/iq
+      - src/whatsig/stages/iq/ingest.py
     outs:
       - out/${profile}/iq/ingest
 
@@ -112,8 +187,15 @@ stages:
       - ${profile}.iq.augment
     deps:
       - out/${profile}/iq/ingest
-      - src/whatsig/stages/iq/augment.py
+      - src/whatsig/bundle.py
       - src/whatsig/datasets/splits.py
+      - src/whatsig/datasets/store.py
+      - src/whatsig/identify/frames.py
+      - src/whatsig/params/base.py
+      - src/whatsig/params/iq.py
+      - src/whatsig/params/iq_sources.py
+      - src/whatsig/sources/iq/source.py
+      - src/whatsig/stages/iq/augment.py
     outs:
       - out/${profile}/iq/augment
 
@@ -125,12 +207,20 @@ stages:
       - ${profile}.iq.pretrain
     deps:
       - out/${profile}/iq/augment
-      - src/whatsig/stages/iq/pretrain.py
-      - src/whatsig/training/loop.py
-      - src/whatsig/training/objective.py
-      - src/whatsig/training/methods
-      - src/whatsig/models/iq
       - src/whatsig/channel/iq_views.py
+      - src/whatsig/datasets/store.py
+      - src/whatsig/models/iq
+      - src/whatsig/params/base.py
+      - src/whatsig/params/iq.py
+      - src/whatsig/params/iq_sources.py
+      - src/whatsig/stages/iq/pretrain.py
+      - src/whatsig/stages/iq/runs.py
+      - src/whatsig/training/batches.py
+      - src/whatsig/training/checkpoint.py
+      - src/whatsig/training/joint.py
+      - src/whatsig/training/loop.py
+      - src/whatsig/training/methods
+      - src/whatsig/training/objective.py
     outs:
       - out/${profile}/iq/pretrain
 
@@ -143,12 +233,16 @@ stages:
     deps:
       - out/${profile}/iq/augment
       - out/${profile}/iq/pretrain
-      - src/whatsig/stages/iq/finetune.py
-      - src/whatsig/training/loop.py
-      - src/whatsig/training/objective.py
-      - src/whatsig/training/methods
-      - src/whatsig/models/iq
+      - src/whatsig/bundle.py
       - src/whatsig/channel/iq_views.py
+      - src/whatsig/datasets/store.py
+      - src/whatsig/models/iq
+      - src/whatsig/params/base.py
+      - src/whatsig/params/iq.py
+      - src/whatsig/params/iq_sources.py
+      - src/whatsig/stages/iq/finetune.py
+      - src/whatsig/stages/iq/runs.py
+      - src/whatsig/training
     outs:
       - out/${profile}/iq/finetune
 
@@ -162,9 +256,19 @@ stages:
     deps:
       - out/${profile}/iq/augment
       - out/${profile}/iq/finetune
-      - src/whatsig/stages/iq/evaluate.py
+      - src/whatsig/bundle.py
+      - src/whatsig/datasets/store.py
       - src/whatsig/evaluation/iq_report.py
       - src/whatsig/evaluation/iq_scores.py
+      - src/whatsig/evaluation/metrics.py
+      - src/whatsig/evaluation/report.html
+      - src/whatsig/evaluation/report.py
+      - src/whatsig/identify/frames.py
+      - src/whatsig/params/base.py
+      - src/whatsig/params/iq.py
+      - src/whatsig/params/iq_sources.py
+      - src/whatsig/stages/iq/evaluate.py
+      - src/whatsig/stages/iq/runs.py
     outs:
       - out/${profile}/iq/evaluate
 
