@@ -6,12 +6,17 @@ from typing import Literal
 
 import click
 
+from whatsig.cli.options import parse_all_hz
+from whatsig.cli.predict import recording_options
+from whatsig.cli.table import printable
 from whatsig.errors import WhatsigError, first_fault
 
 
 @click.command()
 @click.argument(
-    "dataset", type=Path, help="An .npz, a RadioML or ADS-B set, or annotated SigMF recordings."
+    "dataset",
+    type=Path,
+    help="A folder per class, a CSV of files and labels, annotated SigMF, or frames (.npz, ...).",
 )
 @click.option(
     "--out", type=Path, required=True, help="A new or empty folder for the model and its report."
@@ -28,12 +33,13 @@ from whatsig.errors import WhatsigError, first_fault
     metavar="NAME,...",
     help="Augmentations of labelled frames; '' for none.",
 )
-@click.option("--frame-length", default=128, help="Samples in a frame cut from SigMF.")
+@click.option("--frame-length", type=int, help="Samples in a frame: 128 of I/Q, 1024 of audio.")
+@recording_options
 @click.option(
     "--group-by",
     type=click.Choice(["file", "burst"]),
     default="file",
-    help="What stays within one split: a SigMF file, or just one annotation.",
+    help="What stays within one split: a whole file, or just one annotation.",
 )
 @click.option("--register-as", help="Also register the model in MLflow, under this name.")
 @click.option(
@@ -51,12 +57,15 @@ def learn(
     minutes: float,
     seed: int,
     augment: str,
-    frame_length: int,
+    frame_length: int | None,
+    rate: str | None,
+    datatype: str | None,
+    iq: bool | None,
     group_by: Literal["file", "burst"],
     register_as: str | None,
     tracking_uri: str,
 ) -> None:
-    """Train a classifier of I/Q frames on your data, and report how good it is."""
+    """Train a classifier on your recordings or frames, and report how good it is."""
     started = time.monotonic()
     from pydantic import ValidationError
 
@@ -65,9 +74,11 @@ def learn(
     from whatsig.params.iq_sources import File
     from whatsig.stages.iq.learn import learn as learn_from
 
+    cutting = {"frame_length": frame_length, "group_by": group_by}
+    hints = {"sample_rate_hz": parse_all_hz(rate)[0], "datatype": datatype, "iq": iq}
     try:
         learned = learn_from(
-            File(kind="file", path=dataset, frame_length=frame_length, group_by=group_by),
+            File.model_validate({"kind": "file", "path": dataset, **cutting, **hints}),
             out,
             method=method,
             labels=labels,
@@ -80,6 +91,6 @@ def learn(
         )
     except ValidationError as error:
         raise WhatsigError(first_fault(error)) from error
-    scores = f"Accuracy {100 * learned.accuracy:.1f} %, kappa {learned.kappa:.3f}"
-    print(f"{scores}, on {learned.test_frames:,} test frames.")
+    for line in learned.summary:
+        print(printable(line))
     print(f"Model: {', '.join([str(out), *learned.references])}\nReport: {out / 'report.html'}")

@@ -21,7 +21,12 @@ ABLATION, ABLATION_SNRS_DB = ("flacl", "flacl-no-eph"), (-6, 0)
 def sections(test: HeldOut, summaries: Mapping[str, Summary], shown: Result) -> Iterator[Section]:
     """Compare the methods, then show the mistakes of one run."""
     note = "On the test split: the mean over seeds and, with several, their standard deviation."
-    yield Section("Accuracy", note, [table_row(summary) for summary in summaries.values()])
+    if not len(test.truth):
+        note = "No score: there were too few recordings to hold any out for a test."
+    note += " Latency is the CPU time for one frame, on one thread of ONNX Runtime."
+    yield Section("Accuracy and cost", note, [table_row(each) for each in summaries.values()])
+    if not len(test.truth):
+        return
     if len(test.snrs) > 1:
         yield Section("Accuracy by SNR", figures=[snr_figure(summaries)])
     if len(test.classes) <= FEW_CLASSES:
@@ -39,11 +44,15 @@ def table_row(summary: Summary) -> dict[str, str]:
         "Kappa": _spread(summary.kappa, summary.kappa_deviation, 1, 4),
         "Seeds": str(len(summary.seeds)),
         "Parameters": f"{summary.parameters:,}",
+        "ONNX (kB)": "-" if summary.onnx_bytes is None else f"{summary.onnx_bytes / 1e3:,.0f}",
+        "Latency (ms)": "-" if summary.latency_ms is None else f"{summary.latency_ms:.2f}",
         "Training (s)": f"{summary.training_seconds:.0f}",
     }
 
 
-def _spread(mean: float, deviation: float | None, scale: int, digits: int) -> str:
+def _spread(mean: float | None, deviation: float | None, scale: int, digits: int) -> str:
+    if mean is None:
+        return "-"
     values = [mean] if deviation is None else [mean, deviation]
     return " ± ".join(f"{scale * value:.{digits}f}" for value in values)
 
@@ -80,6 +89,7 @@ def extremes(test: HeldOut, run: Result) -> list[Figure]:
 def ablation(pair: Mapping[str, Summary]) -> Section:
     """Compare FLA-CL with and without its enhanced prediction head."""
     with_head, without = pair.values()
+    assert with_head.accuracy is not None and without.accuracy is not None
     text = (
         f"The head changes accuracy by {100 * (with_head.accuracy - without.accuracy):+.2f} points"
     )

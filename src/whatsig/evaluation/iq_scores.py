@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from whatsig.evaluation.iq_cost import Cost
 from whatsig.evaluation.metrics import accuracy, confusion, kappa
 
 MOST_SNRS = 40
@@ -46,19 +47,25 @@ class Result:
     parameters: int
     training_seconds: float
     predicted: NDArray[Any]
+    cost: Cost | None = None
 
 
 @dataclass(frozen=True)
 class Summary:
-    """One method over its seeds. Deviations are sample standard deviations, given two seeds."""
+    """One method over its seeds. Deviations are sample standard deviations, given two seeds.
+
+    Without test frames there are no scores.
+    """
 
     title: str
     seeds: list[int]
     parameters: int
+    onnx_bytes: int | None
+    latency_ms: float | None
     training_seconds: float
-    accuracy: float
+    accuracy: float | None
     accuracy_deviation: float | None
-    kappa: float
+    kappa: float | None
     kappa_deviation: float | None
     accuracy_by_snr: dict[float, float]
 
@@ -70,7 +77,8 @@ def summarise(test: HeldOut, results: Sequence[Result]) -> dict[str, Summary]:
 
 
 def _summary(test: HeldOut, runs: list[Result]) -> Summary:
-    counts = [test.counts(run.predicted) for run in runs]
+    counts = [test.counts(run.predicted) for run in runs if len(test.truth)]
+    costs = [run.cost for run in runs if run.cost]
     by_snr = {
         snr: float(np.mean([accuracy(test.counts(run.predicted, snr)) for run in runs]))
         for snr in test.snrs
@@ -79,6 +87,8 @@ def _summary(test: HeldOut, runs: list[Result]) -> Summary:
         runs[0].title,
         [run.seed for run in runs],
         runs[0].parameters,
+        costs[0].onnx_bytes if costs else None,
+        min((cost.latency_ms for cost in costs), default=None),
         float(np.mean([run.training_seconds for run in runs])),
         *_mean_and_deviation([accuracy(each) for each in counts]),
         *_mean_and_deviation([kappa(each) for each in counts]),
@@ -86,7 +96,9 @@ def _summary(test: HeldOut, runs: list[Result]) -> Summary:
     )
 
 
-def _mean_and_deviation(values: list[float]) -> tuple[float, float | None]:
+def _mean_and_deviation(values: list[float]) -> tuple[float | None, float | None]:
+    if not values:
+        return None, None
     return float(np.mean(values)), float(np.std(values, ddof=1)) if len(values) > 1 else None
 
 

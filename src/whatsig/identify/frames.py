@@ -1,5 +1,6 @@
 """Label I/Q frames with a model that `whatsig learn` or the I/Q track made."""
 
+import errno
 import os
 import zipfile
 import zlib
@@ -14,6 +15,9 @@ from numpy.typing import NDArray
 
 from whatsig.bundle import Bundle, softmax
 from whatsig.errors import WhatsigError
+from whatsig.identify.framing import Framing
+from whatsig.identify.unknown import FRONTEND_KEY, UNKNOWN, Reference, sureness
+from whatsig.recordings.examples import open_npy
 
 BATCH_SAMPLES = 2**13
 MEMORY_LIMIT_BYTES = 8 * 2**30
@@ -58,31 +62,55 @@ def unit_power(frames: NDArray[np.float32]) -> NDArray[np.float32]:
     return (frames / np.sqrt(np.where(power, power, 1))).astype(np.float32)
 
 
-def load_model(folder: Path, threads: int = 1) -> Bundle:
-    """Open a bundle that classifies I/Q frames."""
-    model = Bundle(folder, threads)
-    if model.card.kind != "frames":
-        raise WhatsigError(f"{folder}: a model of audio modes; use it with `identify --model`")
-    if "frame_length" not in model.card.frontend:
-        raise WhatsigError(f"{folder}: not a model bundle: it states no frame length")
-    return model
+class FrameModel(Bundle):
+    """A bundle that classifies I/Q frames."""
+
+    def __init__(self, folder: Path, threads: int = 1) -> None:
+        super().__init__(folder, threads)
+        with reading(folder):
+            if self.card.kind != "frames":
+                raise WhatsigError("a model of audio modes, which takes recordings and not frames")
+            self.framing = Framing.of(self.card.frontend)
+            stored = self.card.frontend.get(FRONTEND_KEY)
+            self.reference = Reference.from_json(stored) if stored else None
+            """Without one, the model never answers unknown."""
 
 
-def frame_logits(model: Bundle, array: NDArray[Any]) -> Iterator[NDArray[np.float32]]:
-    """Yield the logits of frames, a batch at a time."""
+def load_model(folder: Path, threads: int = 1) -> FrameModel:
+    return FrameModel(folder, threads)
+
+
+def frame_outputs(
+    model: Bundle, array: NDArray[Any]
+) -> Iterator[tuple[NDArray[np.float32], NDArray[np.float32]]]:
+    """Yield the logits and the embeddings of frames, a batch at a time."""
     frames, length = as_frames(array), model.card.frontend["frame_length"]
     if frames.shape[2] != length:
         raise WhatsigError(f"frames have {frames.shape[2]} samples, but the model takes {length}")
     batch = max(1, BATCH_SAMPLES // length)
     for start in range(0, len(frames), batch):
-        yield model.run(unit_power(as_floats(frames[start : start + batch], start)))[0]
+        yield model.run(unit_power(as_floats(frames[start : start + batch], start)))
 
 
-def predict(model: Bundle, frames: NDArray[Any]) -> Iterator[Prediction]:
-    """Yield each frame's likeliest label. Frames may have any level and any `as_frames` layout."""
-    for logits in frame_logits(model, frames):
-        for row in softmax(logits):
-            yield Prediction(model.card.labels[row.argmax()], float(row.max()))
+def frame_logits(model: Bundle, array: NDArray[Any]) -> Iterator[NDArray[np.float32]]:
+    return (logits for logits, _ in frame_outputs(model, array))
+
+
+def predict(model: FrameModel, frames: NDArray[Any], forced: bool = False) -> Iterator[Prediction]:
+    """Yield each frame's likeliest label or, unless `forced`, unknown if it is like none.
+
+    Frames may have any level and any `as_frames` layout.
+    """
+    reference = None if forced else model.reference
+    for logits, embeddings in frame_outputs(model, frames):
+        excess = np.zeros(len(logits))
+        if reference:
+            excess = reference.excess(reference.novelty(embeddings)[:, None])
+        for row, beyond in zip(softmax(logits), excess, strict=True):
+            if beyond > 0:
+                yield Prediction(UNKNOWN, float(sureness(beyond)))
+            else:
+                yield Prediction(model.card.labels[row.argmax()], float(row.max()))
 
 
 @contextmanager
@@ -96,6 +124,8 @@ def reading(file: Path) -> Iterator[None]:
     except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
         raise WhatsigError(f"{error.filename or file}: {error.strerror}") from error
     except (OSError, ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EPIPE):
+            raise  # A fault of the output, and not of this file.
         cause = str(error).partition("\n")[0]
         raise WhatsigError(f"{file}: truncated, or not in the expected format: {cause}") from error
 
@@ -119,7 +149,7 @@ def load_frames(file: Path) -> NDArray[Any]:
     """Open an `.npy`, or the `x` of an `.npz`, as (N, 2, L). One frame alone is a batch of one."""
     with reading(file):
         if file.suffix.lower() == ".npy":
-            array: NDArray[Any] | None = np.lib.format.open_memmap(file, "r")
+            array: NDArray[Any] | None = open_npy(file)
         elif file.suffix.lower() == ".npz":
             array = load_npz(file).get("x")
         else:

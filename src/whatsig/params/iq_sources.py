@@ -13,6 +13,7 @@ MOST_CLASSES = 2000
 FrameLength = Annotated[int, Field(ge=SHORTEST_FRAME, le=LONGEST_FRAME)]
 FrameCount = Annotated[int, Field(ge=1, le=100_000)]
 Seed = Annotated[int, Field(ge=0, lt=2**31)]
+Datatype = Literal["cu8", "cs8", "cs16", "cf32"]
 Grouping = Literal["file", "burst"]
 """What counts as one recording: a whole file, or each annotation or ADS-B frame in it."""
 
@@ -48,8 +49,16 @@ class File(Section):
 
     kind: Literal["file"]
     path: Path
-    frame_length: FrameLength = 128
-    """How SigMF annotations are cut. Other layouts hold frames already."""
+    frame_length: FrameLength | None = None
+    """How recordings are cut: by default 128 samples of I/Q, or 1,024 of audio."""
+    most_samples: Annotated[int, Field(ge=2**16)] = 2**25
+    """In all the frames that are cut from recordings."""
+    sample_rate_hz: Annotated[float, Field(ge=1, le=1e11)] | None = None
+    """Of the recordings that state none."""
+    datatype: Datatype | None = None
+    """Of the raw files that state none."""
+    iq: bool | None = None
+    """Whether two channels of audio are I and Q, where the file leaves that open."""
     group_by: Grouping = "file"
     origin: Literal["simulated", "off-air", "unstated"] = "unstated"
 
@@ -60,7 +69,7 @@ class Captures(Section):
     kind: Literal["adsb-captures"]
     paths: Annotated[tuple[Path, ...], Field(min_length=1)]
     sample_rate_hz: Annotated[float, Field(ge=2e6, le=200e6)]
-    datatype: Literal["cu8", "cs8", "cs16", "cf32"] = "cu8"
+    datatype: Datatype = "cu8"
     q_first: bool = False
     frame_rate_hz: Annotated[float, Field(ge=2e6, le=200e6)] = 10e6
     frame_length: FrameLength = 128

@@ -1,8 +1,11 @@
 """Open a recording for `learn` or `predict`, which can do without a sample rate."""
 
 import math
+import warnings
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from tokenize import TokenError
 from typing import Any
 
 import numpy as np
@@ -12,6 +15,8 @@ from whatsig.errors import WhatsigError
 from whatsig.recordings import names, sigmf_files
 from whatsig.recordings.capture import Capture
 from whatsig.recordings.recording import RAW_SUFFIXES, Hints, Recording, open_recording
+from whatsig.recordings.sigmf_fields import START, first_index
+from whatsig.recordings.stereo import likeness
 
 NOMINAL_RATE_HZ = 1e6
 """Stands for a rate that nobody states."""
@@ -37,6 +42,16 @@ class Item:
     """In I/Q, an offset from the capture's centre."""
     high_hz: float | None = None
 
+    def name(self, root: Path) -> str:
+        """Say where it is, by its path from a folder."""
+        file = self.file.relative_to(root) if self.file.is_relative_to(root) else self.file
+        name = file.as_posix().encode(errors="replace").decode()
+        if self.start_s is not None:
+            name += f" at {self.start_s:.6g} s"
+        if self.low_hz is not None and self.high_hz is not None:
+            name += f", {(self.low_hz + self.high_hz) / 2:+.0f} Hz"
+        return name
+
 
 @dataclass(frozen=True)
 class Opened:
@@ -54,11 +69,9 @@ class Opened:
         """Return a SigMF recording's annotations, in the order of time."""
         if not (capture := self.recording.capture) or not capture.sigmf:
             return []
-        try:
-            items = [_item(self.recording.path, capture, a) for a in capture.sigmf["annotations"]]
-        except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
-            raise WhatsigError(f"an annotation is malformed: {error}") from error
-        return sorted(items, key=lambda item: item.start_s or 0)
+        first, total = first_index(capture.sigmf), capture.length
+        notes, file = capture.sigmf["annotations"], self.recording.path
+        return [_item(file, capture, each, each[START] - first, total) for each in notes]
 
 
 def open_example(file: Path, hints: Hints | None = None) -> Opened:
@@ -66,21 +79,41 @@ def open_example(file: Path, hints: Hints | None = None) -> Opened:
     hints, name, suffix = hints or Hints(), names.read_name(file), file.suffix.lower()
     rate_hz = name.rate_hz or hints.rate_hz
     if suffix == ".npy":
-        return Opened(Recording(file), _checked(rate_hz), np.lib.format.open_memmap(file, "r"))
-    if suffix in sigmf_files.SUFFIXES:
+        return Opened(Recording(file), _checked(rate_hz), open_npy(file))
+    if sigmf_files.is_sigmf(file):
         recording = open_recording(file, Hints(NOMINAL_RATE_HZ, iq=hints.iq))
-        assert recording.capture and recording.capture.sigmf
-        rate_hz = recording.capture.sigmf["global"].get("core:sample_rate") or rate_hz
+        if recording.capture and recording.capture.sigmf:
+            rate_hz = recording.capture.sigmf["global"].get("core:sample_rate") or rate_hz
     elif suffix in RAW or (hints.datatype and suffix not in AUDIO):
         datatype = name.datatype or hints.datatype
         recording = open_recording(file, Hints(NOMINAL_RATE_HZ, datatype=datatype))
     else:
-        recording = open_recording(file, Hints(iq=hints.iq))
+        paired = _evident_pair(file) if hints.iq is None and name.iq is None else None
+        recording = paired or open_recording(file, Hints(iq=hints.iq))
         return Opened(recording, recording.iq.rate_hz if recording.iq else None)
     assert recording.capture
     rate_hz = _checked(rate_hz)
     capture = replace(recording.capture, rate_hz=rate_hz or NOMINAL_RATE_HZ)
     return Opened(replace(recording, capture=capture), rate_hz)
+
+
+def open_npy(file: Path) -> NDArray[Any]:
+    """Map an array. One of objects, which is a pickle, is refused."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return np.lib.format.open_memmap(file, "r")
+    except (ArithmeticError, TypeError, SyntaxError, TokenError) as error:
+        raise ValueError(error) from error
+
+
+def _evident_pair(file: Path) -> Recording | None:
+    """Open a WAV as I/Q if its two channels are equally strong and have nothing in phase."""
+    with suppress(WhatsigError):
+        if file.suffix.lower() == ".wav" and (pair := open_recording(file, Hints(iq=True))).iq:
+            rows = pair.iq.probe()
+            if likeness(rows) != "audio" and abs(np.corrcoef(rows.T)[0, 1]) < 0.2:
+                return pair
+    return None
 
 
 def _checked(rate_hz: object) -> float | None:
@@ -91,13 +124,7 @@ def _checked(rate_hz: object) -> float | None:
     return float(rate_hz)
 
 
-def _item(file: Path, capture: Capture, annotation: dict[str, Any]) -> Item:
-    assert capture.sigmf
-    start, total = int(annotation.get("core:sample_start", 0)), capture.length
-    # Indices should count from `core:offset`, but some writers count from the file's start.
-    offset = int(capture.sigmf["global"].get("core:offset", 0))
-    if all(each.get("core:sample_start", 0) >= offset for each in capture.sigmf["captures"][:1]):
-        start -= offset
+def _item(file: Path, capture: Capture, annotation: dict[str, Any], start: int, total: int) -> Item:
     end = start + int(annotation.get("core:sample_count", total - start))
     if not 0 <= start <= end <= total:
         raise WhatsigError(f"truncated: an annotation ends at {end} of {total} samples")

@@ -3,6 +3,7 @@
 import os
 import unicodedata
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -56,6 +57,9 @@ def collect(path: Path, hints: Hints | None = None) -> Collection:
             )
         kinds = {audio[file]: file for file in sorted(labelled, reverse=True)}
         if len(kinds) > 1:
+            if not hints or hints.iq is None:  # Two channels of I/Q may look like stereo.
+                with suppress(WhatsigError):
+                    return collect(path, replace(hints or Hints(), iq=True))
             raise WhatsigError(f"mixes audio ({kinds[True]}) and I/Q ({kinds[False]})")
         for file in (file for file in audio if audio[file] not in kinds):
             faults[file] = f"{file}: {'audio among I/Q' if audio[file] else 'I/Q among audio'}"
@@ -78,9 +82,12 @@ def recordings_in(folder: Path) -> list[Path]:
             raise WhatsigError(f"its folders nest over {DEEPEST} deep, the limit")
         folders[:] = sorted(f for f in folders if f[0] != "." and f not in SYSTEM_FOLDERS)
         for file in (Path(parent, name) for name in names if name[0] != "."):
-            if file.suffix == sigmf_files.DATA and file.with_suffix(sigmf_files.META).exists():
+            suffix = file.suffix.lower()
+            if suffix == sigmf_files.DATA and sigmf_files.sibling(file, sigmf_files.META).exists():
                 continue
-            if file.suffix.lower() in SUFFIXES and (file.is_file() or not file.exists()):
+            if (suffix in SUFFIXES or file.name.endswith(sigmf_files.COMPRESSED)) and (
+                file.is_file() or not file.exists()
+            ):
                 found.add(file)
     return sorted(found)
 

@@ -1,26 +1,34 @@
 """Score any model of a track on one set of test data, for the promotion gate."""
 
 import tempfile
+from collections import Counter
 from collections.abc import Mapping, Sequence
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from whatsig.bundle import Bundle
+from whatsig.bundle import Bundle, Card
 from whatsig.catalog import family_of
 from whatsig.channel.conditions import TEST_CONDITIONS
-from whatsig.datasets.store import UNLABELLED, Split, open_dataset
+from whatsig.datasets.store import METADATA_FILE, UNLABELLED, Split, open_dataset
 from whatsig.errors import WhatsigError
 from whatsig.evaluation.off_air import find_recordings
 from whatsig.identify.frames import load_model, predict, reading
+from whatsig.identify.labelling import predict_recording
 from whatsig.params import iq_sources
+from whatsig.params.file import Params
 from whatsig.registry.gate import Scores, Tested
+from whatsig.sources.collection import Collection
+from whatsig.sources.iq.layouts import collection_of
+from whatsig.sources.iq.source import in_chunks
 from whatsig.stages.iq import ingest
 from whatsig.stages.iq.runs import Splits
 from whatsig.stages.modes.augment import rows_of
 from whatsig.stages.modes.evaluate import score
+from whatsig.stages.output import content_digest, digest
 
 
 class ModeTest:
@@ -33,6 +41,7 @@ class ModeTest:
         truth = self.sets["y"][rows_of(self.sets, Split.TEST, *TEST_CONDITIONS)]
         counts = _counts(self.sets.metadata.classes, truth)
         self.tested = {name: Tested(family_of(name), count) for name, count in counts.items()}
+        self.digest = digest(data)
 
     def score(self, bundle: Path) -> Scores:
         result = score(bundle, self.sets, self.recordings, only=TEST_CONDITIONS)
@@ -46,43 +55,91 @@ class ModeTest:
         return Scores(Bundle(bundle).card.labels, _recall(self.tested, right), off_air)
 
 
-class IqTest:
-    """The test split of iq.augment's output, and labelled data sets of the user's own."""
+class SplitTest:
+    """The test split of iq.augment's output."""
+
+    def __init__(self, data: Path) -> None:
+        splits = Splits.open(data)
+        self._frames, self.digest = splits.data["x"][splits.test_rows], digest(data)
+        self.truth = np.array(splits.classes)[splits.data["y"][splits.test_rows]]
+
+    def answers(self, bundle: Path) -> list[str]:
+        return [each.label for each in predict(load_model(bundle, threads=0), self._frames)]
+
+
+class FramesTest:
+    """All the labelled frames of a data set of arrays."""
+
+    def __init__(self, source: iq_sources.File) -> None:
+        self._folder = tempfile.TemporaryDirectory(prefix="whatsig-", ignore_cleanup_errors=True)
+        ingest.run(iq_sources.Ingest(source=source), out=(out := Path(self._folder.name, "frames")))
+        self._data, self.digest = open_dataset(out), digest(out)
+        self._rows = np.flatnonzero(self._data["y"] != UNLABELLED)
+        self.truth = np.array(self._data.metadata.classes)[self._data["y"][self._rows]]
+
+    def answers(self, bundle: Path) -> list[str]:
+        model, x = load_model(bundle, threads=0), self._data["x"]
+        return [each.label for rows in in_chunks(self._rows) for each in predict(model, x[rows])]
+
+
+class RecordingsTest:
+    """The labelled recordings of a collection, each answered once, as `predict` does."""
+
+    def __init__(self, path: Path, collection: Collection) -> None:
+        self._items = [item for item in collection.items if item.label]
+        self.truth = np.array([item.label for item in self._items])
+        self.digest = content_digest(path)
+
+    def answers(self, bundle: Path) -> list[str]:
+        model, labels = load_model(bundle, threads=0), []
+        for file, items in groupby(self._items, lambda item: item.file):
+            with reading(file):
+                labels += [each.label for _, each in predict_recording(model, file, items=[*items])]
+        return labels
+
+
+class LabelledTest:
+    """Any labelled data, and the user's own test sets beside it. Classes are compared by name."""
 
     def __init__(self, data: Path, off_air: Sequence[Path]) -> None:
-        self.splits, self.off_air = Splits.open(data), off_air
-        self.truth = self.splits.data["y"][self.splits.test_rows]
-        counts = _counts(self.splits.classes, self.truth)
-        self.tested = {name: Tested(name, count) for name, count in counts.items()}
+        self._main, *others = map(_labelled, (data, *off_air))
+        self._off_air, self._data = dict(zip(off_air, others, strict=True)), data
+        self.tested = {
+            name: Tested(name, n) for name, n in Counter(self._main.truth.tolist()).items()
+        }
+        self.digest = self._main.digest
 
     def score(self, bundle: Path) -> Scores:
-        model, classes = load_model(bundle, threads=0), self.splits.classes
-        right = _right(model, classes, self.splits.data["x"][self.splits.test_rows], self.truth)
-        recall = _recall(self.tested, _counts(classes, self.truth[right]))
-        off_air = {str(path): _accuracy(model, path) for path in self.off_air}
-        return Scores(model.card.labels, recall, off_air)
+        labels = Bundle(bundle).card.labels
+
+        def right(path: Path, test: SplitTest | FramesTest | RecordingsTest) -> NDArray[np.bool_]:
+            if not set(test.truth.tolist()) & set(labels):
+                raise WhatsigError(f"{path}: nothing in it is labelled with a class of the model")
+            return np.array(test.answers(bundle)) == test.truth
+
+        hits = Counter(self._main.truth[right(self._data, self._main)].tolist())
+        off_air = {
+            str(path): float(right(path, test).mean()) for path, test in self._off_air.items()
+        }
+        return Scores(labels, _recall(self.tested, hits), off_air)
 
 
-def _accuracy(model: Bundle, path: Path) -> float:
-    source = iq_sources.File(
-        kind="file", path=path, frame_length=model.card.frontend["frame_length"]
-    )
-    with tempfile.TemporaryDirectory(prefix="whatsig-") as folder, reading(path):
-        ingest.run(iq_sources.Ingest(source=source), out=Path(folder, "frames"))
-        data = open_dataset(Path(folder, "frames"))
-        labelled, classes = data["y"] != UNLABELLED, data.metadata.classes
-        if not labelled.any() or not set(classes) & set(model.card.labels):
-            raise WhatsigError("no frame in it is labelled with a class of the model")
-        accuracy = float(_right(model, classes, data["x"], data["y"])[labelled].mean())
-        del data  # Windows cannot remove a file that is still mapped.
-    return accuracy
+IqTest = LabelledTest
 
 
-def _right(
-    model: Bundle, classes: list[str], x: NDArray[Any], y: NDArray[Any]
-) -> NDArray[np.bool_]:
-    """Compare by name: the model may order its classes otherwise, or have other ones."""
-    return np.array([each.label for each in predict(model, x)]) == np.array(classes)[y]
+def open_test(candidate: Card, data: Path, params: Params) -> ModeTest | LabelledTest:
+    """`data` is an output of the track's augment stage, or any data set that `learn` takes."""
+    if candidate.kind == "frames":
+        return LabelledTest(data, params.gate.iq_off_air)
+    return ModeTest(data, params.off_air)
+
+
+def _labelled(path: Path) -> SplitTest | FramesTest | RecordingsTest:
+    if (path / METADATA_FILE).exists():
+        return SplitTest(path)
+    source = iq_sources.File(kind="file", path=path)
+    collection = collection_of(source)
+    return RecordingsTest(path, collection) if collection else FramesTest(source)
 
 
 def _counts(classes: list[str], y: NDArray[Any]) -> dict[str, int]:

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from whatsig.datasets.store import UNLABELLED, Metadata
 from whatsig.errors import WhatsigError
 from whatsig.identify.frames import as_frames, check_memory, reading
+from whatsig.recordings.examples import open_npy
 from whatsig.sources.iq.source import Source, in_chunks
 
 SPLIT_NAME = r"(?<=_)(train|val|valid|validation|test)(?=_)"
@@ -33,8 +34,11 @@ def named_arrays(arrays: Mapping[Any, NDArray[Any]]) -> Source:
     classes, labels = _indices(arrays[y], arrays.get("classes"))
     snr_db = arrays["snr_db"].astype(float).ravel() if "snr_db" in arrays else None
     group = arrays["group"].ravel() if "group" in arrays else None
-    metadata = Metadata(classes=classes, origin="unstated")
-    return Source(metadata, in_chunks(as_frames(arrays[x])), labels, group, snr_db)
+    metadata, item = Metadata(classes=classes, origin="unstated"), None
+    if group is not None:
+        names, item = np.unique(group, return_inverse=True)
+        metadata.notes = {"items": [f"group {name}" for name in names.astype(str).tolist()]}
+    return Source(metadata, in_chunks(as_frames(arrays[x])), labels, group, snr_db, item)
 
 
 def read_mat(file: Path) -> dict[str, NDArray[Any]]:
@@ -52,19 +56,24 @@ def read_mat(file: Path) -> dict[str, NDArray[Any]]:
         return {name: array[...].T for name, array in arrays.items()}
 
 
-def npy_pairs(path: Path) -> Source:
-    """Read pairs of `.npy` files, pooling a set's splits. `path` is its folder, or one file."""
-    folder = path if path.is_dir() else path.parent
+def npy_sets(folder: Path) -> dict[str, list[tuple[Path, Path]]]:
+    """Return the files of frames and of labels of each data set in a folder."""
     sets: dict[str, list[tuple[Path, Path]]] = {}
     for file in sorted(folder.glob("*.npy")):
         for pattern, replacement in LABEL_FILES.items():
             if re.match(pattern, file.name):
                 pair = file, file.with_name(re.sub(pattern, replacement, file.name))
                 sets.setdefault(re.sub(SPLIT_NAME, "*", file.name), []).append(pair)
+    return sets
+
+
+def npy_pairs(path: Path) -> Source:
+    """Read pairs of `.npy` files, pooling a set's splits. `path` is its folder, or one file."""
+    sets = npy_sets(path if path.is_dir() else path.parent)
     names = [name for name in sets if path.is_dir() or name == re.sub(SPLIT_NAME, "*", path.name)]
     if not names:
         raise WhatsigError(
-            "found no frames with labels: expected SigMF recordings, x.npy and y.npy, "
+            "found no frames with labels: expected x.npy and y.npy, "
             "NAME_SPLIT_{data,label}.npy, or {X,Y}_SPLIT_NClass.npy"
         )
     if len(names) > 1:
@@ -77,9 +86,9 @@ def npy_pairs(path: Path) -> Source:
 
 def _open_pair(frames_file: Path, labels_file: Path) -> tuple[NDArray[Any], NDArray[Any]]:
     with reading(frames_file):
-        frames = as_frames(np.lib.format.open_memmap(frames_file, "r"))
+        frames = as_frames(open_npy(frames_file))
     with reading(labels_file):
-        labels = _one_a_frame(np.lib.format.open_memmap(labels_file, "r"))
+        labels = _one_a_frame(open_npy(labels_file))
         if len(labels) != len(frames):
             raise WhatsigError(f"holds {len(labels)} labels for {len(frames)} frames")
     return frames, labels

@@ -1,21 +1,37 @@
 """Choose the reader for a data set on disk."""
 
+from contextlib import ExitStack
+
 from whatsig.errors import WhatsigError
 from whatsig.identify.frames import load_npz
 from whatsig.params.iq_sources import File
-from whatsig.sources.iq.annotated import read_annotated, recordings_in
-from whatsig.sources.iq.arrays import named_arrays, npy_pairs, read_mat
+from whatsig.recordings import sigmf_files
+from whatsig.sources.collection import Collection, collect
+from whatsig.sources.iq.arrays import named_arrays, npy_pairs, npy_sets, read_mat
+from whatsig.sources.iq.choose_framing import hints_of
+from whatsig.sources.iq.collected import read_collection
 from whatsig.sources.iq.pickles import read_pickle
 from whatsig.sources.iq.radioml import radioml_2016, radioml_2018
 from whatsig.sources.iq.source import Source
+from whatsig.sources.label_tables import TABLES
 
 
-def read_file(params: File) -> Source:
-    """Open a data set by its file's suffix, or by what its folder holds."""
+def collection_of(params: File) -> Collection | None:
+    """List a data set of recordings. One of arrays gives None."""
+    path = params.path
+    if path.is_dir():
+        arrays = any(labels.exists() for pairs in npy_sets(path).values() for _, labels in pairs)
+    else:
+        arrays = path.suffix.lower() not in TABLES and not sigmf_files.is_sigmf(path)
+    return None if arrays else collect(path, hints_of(params))
+
+
+def read_file(params: File, stack: ExitStack, collection: Collection | None = None) -> Source:
+    """Open a data set by its file's suffix, or by what its folder holds, until `stack` closes."""
     path = params.path
     path.stat()
-    if recordings := recordings_in(path):
-        return read_annotated(recordings, params)
+    if collection := collection or collection_of(params):
+        return read_collection(collection, params, stack)
     match "folder" if path.is_dir() else path.suffix.lower():
         case ".npz":
             return named_arrays(load_npz(path))
@@ -28,7 +44,9 @@ def read_file(params: File) -> Source:
             return radioml_2018(path)
         case ".npy" | "folder":
             return npy_pairs(path)
+        case ".xlsx" | ".xls" | ".ods" | ".numbers":
+            raise WhatsigError("a spreadsheet's own format; save it as CSV")
     raise WhatsigError(
-        "not a known kind of data set: expected .npz, .npy, .pkl, .dat, .hdf5, .mat, SigMF "
-        "or a folder"
+        "not a known kind of data set: expected a folder of recordings, a CSV of their labels, "
+        "SigMF, .npz, .npy, .pkl, .dat, .hdf5 or .mat"
     )

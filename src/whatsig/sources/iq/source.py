@@ -28,6 +28,8 @@ class Source:
     group: NDArray[Any] | None = None
     """Each frame's recording. If that is not known, every frame is its own."""
     snr_db: NDArray[Any] | None = None
+    item: NDArray[Any] | None = None
+    """Each frame's place in the note `items`, which names what a user can label."""
 
 
 def in_chunks(frames: Any) -> Iterator[NDArray[Any]]:
@@ -57,6 +59,8 @@ def store(source: Source, folder: Path) -> Dataset:
     arrays = {"y": source.y.astype(np.int64), "group": np.unique(group, return_inverse=True)[1]}
     if source.snr_db is not None:
         arrays["snr_db"] = source.snr_db.astype(np.float32)
+    if source.item is not None:
+        arrays["item"] = source.item
     return write_dataset(folder, source.metadata, **arrays)
 
 

@@ -5,23 +5,30 @@ best validation accuracy. The test split has no say in that choice.
 """
 
 import shutil
-from dataclasses import asdict
+from collections.abc import Iterator
+from dataclasses import asdict, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from whatsig.bundle import Bundle
 from whatsig.datasets.store import Split
+from whatsig.evaluation.iq_classes import class_scores, classes_section, recording_accuracy
+from whatsig.evaluation.iq_cost import measure_cost
 from whatsig.evaluation.iq_report import sections
 from whatsig.evaluation.iq_scores import HeldOut, Result, summarise
+from whatsig.evaluation.label_next import label_next_section
 from whatsig.evaluation.metrics import accuracy, kappa
 from whatsig.evaluation.report import Section, curves, write_report
-from whatsig.identify.frames import frame_logits
+from whatsig.identify.frames import frame_logits, load_model
+from whatsig.identify.unknown import FRONTEND_KEY, Reference
 from whatsig.params.base import Tracking
 from whatsig.params.iq import Evaluate
 from whatsig.registry.register import register
 from whatsig.stages.iq.runs import MODEL_FOLDER, Run, Splits, read_runs
+from whatsig.stages.iq.survey import survey
 from whatsig.stages.output import publish, write_json
 
 REPORT_FILE, METRICS_FILE, REGISTERED_FILE = "report.html", "metrics.json", "registered.json"
@@ -31,24 +38,56 @@ def run(params: Evaluate, data: Path, models: Path, *, out: Path, tracking: Trac
     with publish(out, params, data, models) as folder:
         splits, runs = Splits.open(data), read_runs(models, data)
         test = held_out_set(splits)
-        results = {r.name: result(r, answer(r, splits, models, params.threads)) for r in runs}
+        results = {
+            r.name: result(r, answer(r, splits, models, params.threads), models) for r in runs
+        }
         summaries = summarise(test, list(results.values()))
         best = max(runs, key=lambda record: record.validation_accuracy)
         shutil.copytree(
             models / best.name / MODEL_FOLDER, folder / MODEL_FOLDER, dirs_exist_ok=True
         )
 
-        counts = test.counts(results[best.name].predicted)
-        scores = {"accuracy": accuracy(counts), "kappa": kappa(counts)}
-        methods = {name: asdict(summary) for name, summary in summaries.items()}
-        metrics = {"model": best.name, **scores, "test_frames": len(test.truth), "methods": methods}
+        found = survey(load_model(folder / MODEL_FOLDER, params.threads), splits)
+        _complete_card(folder / MODEL_FOLDER, splits, found.reference)
+
+        predicted, scores = results[best.name].predicted, {}
+        if len(predicted):
+            counts = test.counts(predicted)
+            scores = {"accuracy": accuracy(counts), "kappa": kappa(counts)}
+        by_recording, recordings = recording_accuracy(splits.data, predicted)
+        classes = class_scores(splits.data, predicted)
+        skipped: Any = splits.data.metadata.notes.get("skipped", [])
+        metrics = {
+            "model": best.name,
+            **{"accuracy": None, "kappa": None, **scores},
+            "test_frames": len(predicted),
+            "recording_accuracy": by_recording,
+            "test_recordings": recordings,
+            "methods": {name: asdict(summary) for name, summary in summaries.items()},
+            "classes": {name: asdict(score) for name, score in classes.items()},
+            "too_few_examples": [name for name, score in classes.items() if score.recall is None],
+            "label_next": [asdict(each) for each in found.label_next],
+            "skipped": skipped,
+        }
         write_json(folder / METRICS_FILE, metrics)
-        parts = [*sections(test, summaries, results[best.name]), _training(runs), _data(splits)]
+        first, *figures = sections(test, summaries, results[best.name])
+        parts = [first, *([label_next_section(found.label_next)] if found.label_next else [])]
+        parts += [classes_section(classes), *figures, *_training(runs, splits), _data(splits)]
+        if skipped:
+            parts.append(Section("Left out", table=[{"What, and why": line} for line in skipped]))
         write_report(folder / REPORT_FILE, "I/Q classification", parts)
         if params.register_as:
             files = [folder / REPORT_FILE, folder / METRICS_FILE]
             reference = register(tracking, params.register_as, folder / MODEL_FOLDER, scores, files)
             write_json(folder / REGISTERED_FILE, {best.name: reference})
+
+
+def _complete_card(bundle: Path, splits: Splits, reference: Reference) -> None:
+    """Add how recordings were cut into frames, and what the model knows."""
+    card = Bundle(bundle).card
+    framing: Any = splits.data.metadata.notes.get("frontend", {})
+    frontend = {**card.frontend, **framing, FRONTEND_KEY: reference.to_json()}
+    replace(card, frontend=frontend).write(bundle)
 
 
 def held_out_set(splits: Splits) -> HeldOut:
@@ -57,18 +96,23 @@ def held_out_set(splits: Splits) -> HeldOut:
 
 
 def answer(record: Run, splits: Splits, models: Path, threads: int) -> NDArray[np.int64]:
-    """Label the test frames just as `predict` would."""
+    """Label the test frames just as `predict --forced` would."""
     model = Bundle(models / record.name / MODEL_FOLDER, threads)
     batches = frame_logits(model, splits.data["x"][splits.test_rows])
-    return np.concatenate([logits.argmax(axis=1) for logits in batches])
+    return np.concatenate([np.zeros(0, np.int64), *(logits.argmax(axis=1) for logits in batches)])
 
 
-def result(record: Run, predicted: NDArray[np.int64]) -> Result:
+def result(record: Run, predicted: NDArray[np.int64], models: Path | None = None) -> Result:
+    """Given the output of `finetune`, this also measures the model's size and latency."""
     seconds = record.pretraining_seconds + record.finetuning[-1]["seconds"]
-    return Result(record.method, record.title, record.seed, record.parameters, seconds, predicted)
+    cost = measure_cost(models / record.name / MODEL_FOLDER) if models else None
+    identity = record.method, record.title, record.seed
+    return Result(*identity, record.parameters, seconds, predicted, cost)
 
 
-def _training(runs: list[Run]) -> Section:
+def _training(runs: list[Run], splits: Splits) -> Iterator[Section]:
+    if not len(splits.labelled(Split.VALIDATION)):
+        return
     lines = {
         record.title: (
             [record.pretraining_seconds + check["seconds"] for check in record.finetuning],
@@ -78,7 +122,7 @@ def _training(runs: list[Run]) -> Section:
         if record.seed == runs[0].seed
     }
     figure = curves(lines, "Training time, with pre-training (s)", "Validation accuracy (%)")
-    return Section("Training", f"Seed {runs[0].seed}. Each run keeps its best point.", (), [figure])
+    yield Section("Training", f"Seed {runs[0].seed}. Each run keeps its best point.", (), [figure])
 
 
 def _data(splits: Splits) -> Section:
@@ -92,11 +136,9 @@ def _data(splits: Splits) -> Section:
         }
         for split in Split
     ]
+    rate = f" at {hz:.10g} Hz" if (hz := data.metadata.sample_rate_hz) else ""
     text = (
-        f"{len(splits.classes)} classes, in frames of {splits.frame_length} samples. "
+        f"{len(splits.classes)} classes, in frames of {splits.frame_length} samples{rate}. "
         f"Origin: {data.metadata.origin}."
     )
-    if untested := set(range(len(splits.classes))) - set(data["y"][splits.test_rows].tolist()):
-        names = ", ".join(splits.classes[index] for index in sorted(untested))
-        text += f" No test frames, for want of recordings: {names}."
     return Section("Data", text, table)

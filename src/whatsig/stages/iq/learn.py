@@ -5,31 +5,41 @@ import math
 import shutil
 import tempfile
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import torch
 
 from whatsig.bundle import CARD_FILE, GRAPH_FILE
 from whatsig.errors import WhatsigError
+from whatsig.evaluation.iq_classes import too_few
 from whatsig.params import iq, iq_sources
 from whatsig.params.base import Tracking
+from whatsig.registry.register import register
+from whatsig.sources.iq.layouts import collection_of
 from whatsig.stages.iq import augment, evaluate, ingest
 from whatsig.stages.iq.budget import train
 from whatsig.stages.iq.runs import MODEL_FOLDER
 from whatsig.training import ranks
 from whatsig.training.methods import find_method
 
+SAMPLES_A_MINUTE = 2**23
+"""No more than this is cut from recordings, so that reading them takes little of the time."""
+
 
 @dataclass(frozen=True)
 class Learned:
-    """The model's scores on frames that it neither trained nor was chosen on."""
+    """The model's scores on frames that it neither trained nor was chosen on, if there were any."""
 
-    accuracy: float
-    kappa: float
+    accuracy: float | None
+    kappa: float | None
     test_frames: int
     references: list[str]
     """The model's `models:/NAME/VERSION`, if it was registered."""
+    summary: list[str]
+    """What a user should know first, a line each. `metrics.json` has the rest."""
 
 
 def learn(
@@ -58,26 +68,67 @@ def learn(
     deadline = (started or time.monotonic()) + 60 * minutes
     find_method(method)
     split = iq.Augment(labels=labels, seed=seed, policy=policy or iq.Policy())
-    scoring = iq.Evaluate(register_as=register_as, threads=torch.get_num_threads())
+    iq.Evaluate(register_as=register_as)  # Refuses a bad name now, and not after the training.
     _require_empty(out)
+    collection = collection_of(source)
+    if collection and len(collection.classes) < 2:
+        raise WhatsigError(
+            f"{source.path}: all its labels are {collection.classes[0]!r}; two classes are needed"
+        )
+    if "most_samples" not in source.model_fields_set:
+        most = min(source.most_samples, max(2**16, int(minutes * SAMPLES_A_MINUTE)))
+        source = source.model_copy(update={"most_samples": most})
     out = out.resolve()
     out.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=f".{out.name}.", dir=out.parent) as scratch:
         frames, data, encoders, models, report = (Path(scratch, str(step)) for step in range(5))
-        ingest.run(iq_sources.Ingest(source=source), out=frames)
+        ingest.run(iq_sources.Ingest(source=source), out=frames, collection=collection)
         augment.run(split, frames, out=data)
         train(method, seed, data, encoders, models, deadline)
-        evaluate.run(scoring, data, models, out=report, tracking=tracking or Tracking())
-        registered = report / evaluate.REGISTERED_FILE
-        references = [*json.loads(registered.read_bytes()).values()] if register_as else []
-
-        _require_empty(out)
-        out.mkdir(exist_ok=True)
-        bundle = [f"{MODEL_FOLDER}/{GRAPH_FILE}", f"{MODEL_FOLDER}/{CARD_FILE}"]
-        for name in (evaluate.REPORT_FILE, evaluate.METRICS_FILE, *bundle):
-            shutil.move(report / name, out)
+        scoring = iq.Evaluate(threads=torch.get_num_threads())
+        evaluate.run(scoring, data, models, out=report, tracking=Tracking())
+        _deliver(report, report / MODEL_FOLDER, out)
     metrics = json.loads((out / evaluate.METRICS_FILE).read_bytes())
-    return Learned(metrics["accuracy"], metrics["kappa"], metrics["test_frames"], references)
+    references = [_register(out, register_as, metrics, tracking)] if register_as else []
+    scores = metrics["accuracy"], metrics["kappa"], metrics["test_frames"]
+    return Learned(*scores, references, list(_summary(metrics)))
+
+
+def _deliver(report: Path, bundle: Path, out: Path) -> None:
+    """The card comes last: a folder that has one is whole."""
+    _require_empty(out)
+    out.mkdir(exist_ok=True)
+    files = report / evaluate.REPORT_FILE, report / evaluate.METRICS_FILE
+    for file in (*files, bundle / GRAPH_FILE, bundle / CARD_FILE):
+        shutil.move(file, out)
+
+
+def _register(out: Path, name: str, metrics: dict[str, Any], tracking: Tracking | None) -> str:
+    scores = {key: metrics[key] for key in ("accuracy", "kappa") if metrics.get(key) is not None}
+    files = [out / evaluate.REPORT_FILE, out / evaluate.METRICS_FILE]
+    try:
+        return register(tracking or Tracking(), name, out, scores, files)
+    except WhatsigError as error:
+        raise WhatsigError(f"the model is in {out}, but is not registered: {error}") from error
+
+
+def _summary(metrics: dict[str, Any]) -> Iterator[str]:
+    frames, recordings = metrics["test_frames"], metrics["test_recordings"]
+    if not frames:
+        yield "No score: there were too few recordings to hold any out for a test."
+    else:
+        scores = f"Accuracy {100 * metrics['accuracy']:.1f} %, kappa {metrics['kappa']:.3f}"
+        yield f"{scores}, on {frames:,} test frames."
+    if recordings < frames:
+        right = round(metrics["recording_accuracy"] * recordings)
+        yield f"Right for {right:,} of the {recordings:,} test recordings, each taken whole."
+    if names := metrics["too_few_examples"]:
+        yield too_few(names)
+    if skipped := metrics["skipped"]:
+        more = f" (and {len(skipped) - 1:,} more, in the report)" if skipped[1:] else ""
+        yield f"Left out: {skipped[0]}{more}."
+    if suggestions := metrics["label_next"]:
+        yield f"Label next: {'; '.join(each['recording'] for each in suggestions[:3])}."
 
 
 def _require_empty(out: Path) -> None:
