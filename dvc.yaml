@@ -137,7 +137,19 @@ stages:
       - src/whatsig/evaluation/paper_report.py
       - src/whatsig/evaluation/report.html
       - src/whatsig/evaluation/report.py
-      - src/whatsig/identify
+      - src/whatsig/identify/classify.py
+      - src/whatsig/identify/isolate.py
+      - src/whatsig/identify/keying
+      - src/whatsig/identify/measure.py
+      - src/whatsig/identify/naming.py
+      - src/whatsig/identify/rsid
+      - src/whatsig/identify/sighting.py
+      - src/whatsig/identify/signal.py
+      - src/whatsig/identify/stream.py
+      - src/whatsig/identify/sweep.py
+      - src/whatsig/identify/track.py
+      - src/whatsig/identify/verify
+      - src/whatsig/identify/views.py
       - src/whatsig/params/base.py
       - src/whatsig/params/channel.py
       - src/whatsig/params/corpus.py
@@ -166,15 +178,16 @@ stages:
       - src/whatsig/channel/impairments.py
       - src/whatsig/channel/iq_frames.py
       - src/whatsig/datasets/store.py
+      - src/whatsig/identify/activity.py
       - src/whatsig/identify/frames.py
+      - src/whatsig/identify/framing.py
+      - src/whatsig/identify/unknown.py
       - src/whatsig/params/base.py
       - src/whatsig/params/iq_sources.py
-      - src/whatsig/recordings/capture.py
-      - src/whatsig/recordings/json_text.py
-      - src/whatsig/recordings/samples.py
-      - src/whatsig/recordings/sigmf_fields.py
-      - src/whatsig/recordings/sigmf_files.py
+      - src/whatsig/recordings
+      - src/whatsig/sources/collection.py
       - src/whatsig/sources/iq
+      - src/whatsig/sources/label_tables.py
       - src/whatsig/stages/iq/ingest.py
     outs:
       - out/${profile}/iq/ingest
@@ -190,10 +203,14 @@ stages:
       - src/whatsig/bundle.py
       - src/whatsig/datasets/splits.py
       - src/whatsig/datasets/store.py
+      - src/whatsig/identify/activity.py
       - src/whatsig/identify/frames.py
+      - src/whatsig/identify/framing.py
+      - src/whatsig/identify/unknown.py
       - src/whatsig/params/base.py
       - src/whatsig/params/iq.py
       - src/whatsig/params/iq_sources.py
+      - src/whatsig/recordings
       - src/whatsig/sources/iq/source.py
       - src/whatsig/stages/iq/augment.py
     outs:
@@ -258,17 +275,26 @@ stages:
       - out/${profile}/iq/finetune
       - src/whatsig/bundle.py
       - src/whatsig/datasets/store.py
+      - src/whatsig/evaluation/iq_classes.py
+      - src/whatsig/evaluation/iq_cost.py
+      - src/whatsig/evaluation/iq_reference.py
       - src/whatsig/evaluation/iq_report.py
       - src/whatsig/evaluation/iq_scores.py
+      - src/whatsig/evaluation/label_next.py
       - src/whatsig/evaluation/metrics.py
       - src/whatsig/evaluation/report.html
       - src/whatsig/evaluation/report.py
+      - src/whatsig/identify/activity.py
       - src/whatsig/identify/frames.py
+      - src/whatsig/identify/framing.py
+      - src/whatsig/identify/unknown.py
       - src/whatsig/params/base.py
       - src/whatsig/params/iq.py
       - src/whatsig/params/iq_sources.py
+      - src/whatsig/recordings
       - src/whatsig/stages/iq/evaluate.py
       - src/whatsig/stages/iq/runs.py
+      - src/whatsig/stages/iq/survey.py
     outs:
       - out/${profile}/iq/evaluate
 

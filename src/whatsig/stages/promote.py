@@ -13,7 +13,7 @@ from whatsig.registry.client import connect
 from whatsig.registry.fetch import download, registry_uri, resolve
 from whatsig.registry.gate import Check, compare
 from whatsig.stages.output import digest
-from whatsig.stages.rescore import IqTest, ModeTest
+from whatsig.stages.rescore import open_test
 
 
 @dataclass(frozen=True)
@@ -49,18 +49,14 @@ def promote(
         if len({card.kind == "frames" for card in cards}) > 1:
             raise WhatsigError(f"{name}: of its two versions, one takes audio and one I/Q frames")
         data = data or _own_data(cards[0], params)
-        test = (
-            IqTest(data, params.gate.iq_off_air)
-            if cards[0].kind == "frames"
-            else ModeTest(data, params.off_air)
-        )
+        test = open_test(cards[0], data, params)
         new, *old = (test.score(bundle) for bundle in bundles)
         checks = compare(params.gate, test.tested, new, old[0] if old else None)
         decision = Decision(name, candidate, champion, data, checks)
         if dry_run:
             return decision
         gate = params.gate.model_dump(mode="json")
-        facts = {"champion": champion, "test_data_hash": digest(data), "gate": gate}
+        facts = {"champion": champion, "test_data_hash": test.digest, "gate": gate}
         outcome = "promoted" if decision.passed else "refused"
         evidence = [{**asdict(check), "passed": check.passed} for check in checks]
         move = partial(crown, client, name, candidate, champion) if decision.passed else None

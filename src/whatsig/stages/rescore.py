@@ -124,9 +124,6 @@ class LabelledTest:
         return Scores(labels, _recall(self.tested, hits), off_air)
 
 
-IqTest = LabelledTest
-
-
 def open_test(candidate: Card, data: Path, params: Params) -> ModeTest | LabelledTest:
     """`data` is an output of the track's augment stage, or any data set that `learn` takes."""
     if candidate.kind == "frames":

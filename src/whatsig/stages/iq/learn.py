@@ -3,7 +3,6 @@
 import json
 import math
 import shutil
-import tempfile
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -22,6 +21,8 @@ from whatsig.sources.iq.layouts import collection_of
 from whatsig.stages.iq import augment, evaluate, ingest
 from whatsig.stages.iq.budget import train
 from whatsig.stages.iq.runs import MODEL_FOLDER
+from whatsig.stages.output import digest, receipt
+from whatsig.stages.workspace import SCRATCH, workspace
 from whatsig.training import ranks
 from whatsig.training.methods import find_method
 
@@ -78,13 +79,17 @@ def learn(
     if "most_samples" not in source.model_fields_set:
         most = min(source.most_samples, max(2**16, int(minutes * SAMPLES_A_MINUTE)))
         source = source.model_copy(update={"most_samples": most})
-    out = out.resolve()
-    out.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=f".{out.name}.", dir=out.parent) as scratch:
-        frames, data, encoders, models, report = (Path(scratch, str(step)) for step in range(5))
+    out, job = out.resolve(), [source.model_dump_json(), split.model_dump_json(), method, minutes]
+    with workspace(out, job) as work:
+        frames, data, encoders, trained, report = (work / str(step) for step in range(5))
+        models = work / SCRATCH / "models"  # The next run takes these, if this one dies later on.
         ingest.run(iq_sources.Ingest(source=source), out=frames, collection=collection)
         augment.run(split, frames, out=data)
-        train(method, seed, data, encoders, models, deadline)
+        shutil.rmtree(frames)
+        if not (models.exists() and digest(data) in receipt(models)["inputs"]):
+            train(method, seed, data, encoders, trained, deadline)
+            shutil.rmtree(models, ignore_errors=True)
+            trained.rename(models)
         scoring = iq.Evaluate(threads=torch.get_num_threads())
         evaluate.run(scoring, data, models, out=report, tracking=Tracking())
         _deliver(report, report / MODEL_FOLDER, out)
@@ -108,7 +113,7 @@ def _register(out: Path, name: str, metrics: dict[str, Any], tracking: Tracking 
     files = [out / evaluate.REPORT_FILE, out / evaluate.METRICS_FILE]
     try:
         return register(tracking or Tracking(), name, out, scores, files)
-    except WhatsigError as error:
+    except (WhatsigError, OSError) as error:
         raise WhatsigError(f"the model is in {out}, but is not registered: {error}") from error
 
 
