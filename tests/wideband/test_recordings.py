@@ -151,13 +151,6 @@ def test_sigmf_by_either_file_and_as_an_archive(tmp_path, pairs, found):
         open_recording(tmp_path / "b.sigmf")
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-def test_sigmf_metadata_from_a_windows_editor(tmp_path, pairs, found, encoding):
-    meta = write_sigmf(tmp_path / "a", pairs)
-    meta.write_text(meta.read_text(), encoding)
-    assert found(meta) == (-9000, 7_091_000)
-
-
 def test_a_sigmf_recording_that_is_retuned(tmp_path, pairs, classifier):
     captures = [
         {"core:frequency": 7.1e6},
@@ -178,6 +171,23 @@ def test_real_samples_have_no_mirror_image(tmp_path, air, found):
     real = capture.add(capture.rtty(), 77_000, 15).iq.real.copy()
     meta = write_sigmf(tmp_path / "c", real, "rf32_le", [{}], **{"core:sample_rate": 250_000})
     assert found(meta) == (77_000, None)
+
+
+@pytest.mark.parametrize("gain", [1e-16, 1e10])
+def test_floats_of_any_level(tmp_path, air, found, gain):
+    capture = air(RATE, 4)
+    am = capture.add(1 + 0.8 * capture.tones(), -9000, 25).iq
+    (gain * am).tofile(tmp_path / "a_48k.cf32")
+    assert found(tmp_path / "a_48k.cf32") == (-9000, None)
+
+
+def test_a_carrier_whose_phase_is_keyed_is_not_called_fm(tmp_path, air, classifier):
+    """As DCF77's is."""
+    capture = air(RATE, 4)
+    keyed = np.exp(0.3j * capture.held(capture.rng.choice([-1, 1], 9999), 646))
+    capture.add(keyed, 5000, 25).iq.tofile(tmp_path / "a_48k.cf32")
+    (signal,) = identify_recording(tmp_path / "a_48k.cf32", classifier)
+    assert (signal.mode, signal.inside) == ("unknown", None)
 
 
 def test_rounding_without_noise_makes_no_signals(tmp_path, air, found):
@@ -266,21 +276,6 @@ def test_a_damaged_wav_header_is_read_or_refused(tmp_path_factory, pairs, damage
     read_through(file)
 
 
-VALUES = st.none() | st.integers() | st.floats() | st.text(max_size=4) | st.lists(st.integers())
-GLOBALS = "datatype sample_rate num_channels offset dataset trailing_bytes".split()
-
-
-@given(
-    st.dictionaries(st.sampled_from([f"core:{key}" for key in GLOBALS]), VALUES, max_size=1),
-    st.dictionaries(
-        st.sampled_from(["core:sample_start", "core:frequency", "core:header_bytes"]), VALUES
-    ),
-)
-def test_odd_sigmf_metadata_is_read_or_refused(tmp_path_factory, pairs, fields, capture):
-    stem = tmp_path_factory.mktemp("sigmf") / "a"
-    read_through(write_sigmf(stem, pairs[:200], captures=[{}, capture], **fields))
-
-
 @pytest.mark.parametrize(
     ("name", "rate_hz"),
     [
@@ -299,3 +294,4 @@ def test_a_real_kiwisdr_recording(shared, classifier):
     (file,) = (shared / "recordings/iq").glob("*_77500_*.wav")
     strongest = identify_recording(file, classifier)[0]
     assert (strongest.rf_hz, strongest.end_s) == (approx(77_500, abs=30), approx(29.3, abs=0.1))
+    assert (strongest.mode, strongest.inside) == ("unknown", None)

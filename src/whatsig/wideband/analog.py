@@ -136,7 +136,8 @@ def _with_carrier(floor: Floor, peak: int) -> Iterator[Emission]:
     if abs(mean) > max(0.5 * (power - noise), by_chance, LEAST_SIDEBANDS * carrier):
         reach = max(half - occupied(paired, 0.96)[0], CARRIER_BINS)
         band = max(peak - reach, 0), min(peak + reach + 1, epoch.size)
-        yield floor.measure("am" if mean > 0 else "fm", band, whole=True)
+        emission = floor.measure("am" if mean > 0 else "fm", band, whole=True)
+        yield replace(emission, shallow=mean < 0)
         _claim(floor, band)
 
 

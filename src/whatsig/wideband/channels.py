@@ -153,7 +153,7 @@ class WideChannel(Channel):
         self.inside: Literal["fm", "am"] | None = None
         self.cut = True
         """Whether all it has seen might be narrow signals that start or stop together."""
-        self._forced, self._named = forced, False
+        self._forced, self._named, self._shallow = forced, False, True
 
     def takes(self, emission: Emission) -> bool:
         if not (emission.low_hz < self.high_hz and self.low_hz < emission.high_hz):
@@ -184,6 +184,7 @@ class WideChannel(Channel):
         self.whole, self.cut = self.whole or emission.whole, self.cut and emission.cut
         if emission.kind == "wide":
             return
+        self._shallow &= emission.shallow
         half_hz = max(LEAST_HALF_HZ[emission.kind], 0.65 * emission.bandwidth_hz)
         if not self._listening:
             epoch, self.inside = floor.epoch, emission.kind
@@ -207,7 +208,7 @@ class WideChannel(Channel):
     def _or_unknown(self, signals: list[Signal]) -> list[Signal]:
         if signals or self._named or self._forced:
             return signals
-        return [replace(self.measured(), inside=self.inside)]
+        return [replace(self.measured(), inside=None if self._shallow else self.inside)]
 
     def _placed(self, signals: list[Signal]) -> list[Signal]:
         """Give each named signal the channel's band and SNR. What has no name waits for `close`."""

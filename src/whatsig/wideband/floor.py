@@ -46,6 +46,8 @@ class Emission:
     """Whether it is a bare carrier."""
     cut: bool = False
     """Whether it is a burst at the epoch's edge, which may be the end of something longer."""
+    shallow: bool = False
+    """Whether it is FM only by its sidebands' phase, as is any keying of a carrier's phase."""
 
     @property
     def low_hz(self) -> float:

@@ -67,8 +67,8 @@ class Region:
 
     def of(self, chunk: NDArray[Any], first: int, rate_hz: float) -> NDArray[Any]:
         """Return what lies in its time, of a chunk that begins at a stream's sample `first`."""
-        edges = np.clip(np.array([self.start_s, self.end_s]) * rate_hz - first, 0, len(chunk))
-        return chunk[int(edges[0]) : int(edges[1])]
+        start, stop = self.start_s * rate_hz - first, self.end_s * rate_hz - first
+        return chunk[int(min(max(start, 0), len(chunk))) : int(min(max(stop, 0), len(chunk)))]
 
 
 def rate_of(recording: Recording) -> float:

@@ -26,6 +26,8 @@ PARTS = 8
 """Frames overlap by one of this many parts."""
 TAPER_POWER = 1 - 1.25 / PARTS
 """The mean square of the taper."""
+USUAL_PEAK = (1e-7, 1e3)
+"""Floats of another level are scaled, as fourth powers of them must fit single precision."""
 
 _ONES = np.ones(EPOCH_FRAMES, np.float32)
 _SIZES = [CELL * 2**a * 3**b * 5**c for a, b, c in product(range(15), range(4), range(6))]
@@ -125,9 +127,14 @@ class Framer:
         self._squares = np.zeros(2 * size, np.float32)
         self._carried = np.zeros(0, np.float32)
         self._filled = self._transformed = self._done = 0
+        self._levelled = False
 
     def feed(self, chunk: NDArray[np.complex64]) -> Iterator[Epoch]:
         carried, numbers = self._carried, np.ascontiguousarray(chunk, np.complex64).view(np.float32)
+        if not self._levelled and (peak := float(np.abs(numbers).max(initial=0))) > 1e-30:
+            self._levelled = True
+            if not USUAL_PEAK[0] < peak < USUAL_PEAK[1]:
+                self._weights *= np.float32(2.0 ** -round(np.log2(peak)))
         frames, weights, start = self._spectra.view(np.float32), self._weights, -len(carried)
         while (stop := start + len(weights)) <= len(numbers):
             if start >= 0:
