@@ -3,7 +3,8 @@
 No level tells a receiver from the hiss beside it, and a dual receiver has signals in both.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
 
@@ -45,8 +46,7 @@ def identify_channels(
     best, *others = sorted(heard, key=lambda c: (_merit(free[c]), _merit(heard[c])), reverse=True)
     kept = [replace(each, channel=best + 1) for each in heard[best]]
     for channel in [] if among else others:
-        new = [each for each in heard[channel] if each.mode != CARRIER and _is_new(each, kept)]
-        kept += [replace(each, channel=channel + 1) for each in new]
+        kept += [replace(each, channel=channel + 1) for each in _not_among(heard[channel], kept)]
     return ranked(kept)
 
 
@@ -90,12 +90,26 @@ def _merit(signals: list[Signal]) -> tuple[bool, bool, float]:
     return max(merits, default=(False, False, -np.inf))
 
 
-def _is_new(signal: Signal, kept: list[Signal]) -> bool:
-    """Whether it is not the same signal as heard by another microphone, or through crosstalk."""
-    return not any(
+def _not_among(signals: list[Signal], kept: list[Signal]) -> Iterator[Signal]:
+    """Leave out what is the same as heard by another microphone, and a spare input's spurs."""
+    by_minute = defaultdict(list)
+    for other in kept:
+        for minute in _minutes(other):
+            by_minute[minute].append(other)
+    for signal in signals:
+        others = (other for minute in _minutes(signal) for other in by_minute[minute])
+        if signal.mode != CARRIER and not any(_is_same(signal, other) for other in others):
+            yield signal
+
+
+def _minutes(signal: Signal) -> range:
+    return range(int(signal.start_s // 60), int(signal.end_s // 60) + 1)
+
+
+def _is_same(signal: Signal, other: Signal) -> bool:
+    return (
         abs(signal.center_hz - other.center_hz) < max(signal.bandwidth_hz, other.bandwidth_hz) / 2
         and signal.start_s < other.end_s
         and other.start_s < signal.end_s
         and (signal.family == other.family or signal.mode == UNKNOWN or signal.confidence < 0.9)
-        for other in kept
     )

@@ -21,6 +21,8 @@ OPTIONS = {
     "protocol_whitelist": "none",  # A playlist must not open other files, or the network.
     "max_size": "65536",  # Bytes in a WAV packet; with the default, calls cost more than the work.
 }
+HEADERLESS = ".mp3 .mp2 .aac .ac3 .gsm .g722 .al .ul .sb .ub .sw .uw .sln".split()
+"""FFmpeg sees no more of a name than these suffixes. It would take `a%d.png` for many pictures."""
 
 
 @dataclass(frozen=True)
@@ -87,6 +89,8 @@ def _frames(file: Path, open_ended: bool = False) -> Iterator[av.AudioFrame]:
     with file_faults(), _faults(), file.open("rb") as source:
         if not (head := source.peek(12)):
             raise WhatsigError("the file is empty")
+        raw: Any = source.raw
+        raw.name = "a" + file.suffix * (file.suffix.lower() in HEADERLESS)
         with _open(source, head, open_ended) as container:
             if not container.streams.audio:
                 raise WhatsigError("not an audio file: it has no sound track")

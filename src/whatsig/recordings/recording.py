@@ -122,6 +122,7 @@ def _open_capture(file: Path, hints: Hints) -> Capture | None:
         if not (head := stream.read(2**16)):
             raise WhatsigError("the file is empty")
     known = head.startswith(CONTAINERS) or head[4:8] == b"ftyp"
+    known = known or (not (hints.datatype or name.datatype) and _is_mpeg(head))
     described = suffix == sigmf_files.DATA and sigmf_files.sibling(file, sigmf_files.META).exists()
     if sigmf_files.is_sigmf(file) and (described or not known):
         if hints.datatype and suffix == sigmf_files.DATA:
@@ -132,7 +133,7 @@ def _open_capture(file: Path, hints: Hints) -> Capture | None:
     raw = (
         hints.datatype or name.datatype or suffix in RAW_SUFFIXES or (hints.says_iq and not suffix)
     )
-    if raw and not known and hints.iq is not False and (hints.datatype or not _is_mpeg(head)):
+    if raw and not known and hints.iq is not False:
         return _open_raw(file, head, name, hints)
     return _open_pair(file, head, name, hints)
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from whatsig.errors import WhatsigError
 from whatsig.recordings.capture import Span, Tuning
+from whatsig.recordings.names import HIGHEST_HZ
 from whatsig.recordings.samples import Encoding, check_channels
 
 START = "core:sample_start"
@@ -17,7 +18,6 @@ COUNTS = "num_channels offset trailing_bytes sample_start sample_count header_by
 FREQUENCIES = "sample_rate frequency freq_lower_edge freq_upper_edge".split()
 NUMBERS = {f"core:{key}": key in COUNTS for key in COUNTS + FREQUENCIES}
 """The fields that are numbers, and whether each is a count."""
-HIGHEST_HZ = 1e12
 
 
 def checked(metadata: Any) -> dict[str, Any]:

@@ -1,7 +1,6 @@
 """SigMF recordings: a pair of files, or an archive."""
 
 import re
-import warnings
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -36,31 +35,15 @@ def sigmf_capture(file: Path, rate_hz: float | None) -> Capture:
     return Capture(data, encoding, spans.copy, float(rate_hz), tunings, real, metadata)
 
 
-def open_sigmf(file: Path, skip_checksum: bool) -> Any:
-    """Return the `sigmf.SigMFFile` that an archive, or either file of a pair, belongs to."""
-    import sigmf
-
-    metadata, data, span = _located(file)
-    spans, _ = segments(metadata, span, encoding_of(metadata["global"])[0].sample_bytes)
-    if len(spans) > 1:  # The library would read them as samples.
-        raise WhatsigError("it has core:header_bytes between its samples")
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            recording = sigmf.SigMFFile(metadata)
-            first, size = spans[0]
-            recording.set_data_file(data, offset=first, size_bytes=size, skip_checksum=True)
-            if not skip_checksum and (stated := metadata["global"].get("core:sha512")):
-                _check_hash(data, span, str(stated))
-    except (sigmf.error.SigMFError, LookupError, TypeError, ValueError) as error:
-        raise WhatsigError(f"not a whole SigMF recording: {error}".partition("\n")[0]) from error
-    return recording
-
-
-def _check_hash(data: Path, span: Span, stated: str) -> None:
+def check_hash(file: Path) -> None:
+    """Read a recording through, and refuse it if its metadata has a hash that does not match."""
     from sigmf.hashing import calculate_sha512
 
-    if calculate_sha512(filename=data, offset=span[0], size=span[1]) != stated.lower():
-        raise WhatsigError("not a whole SigMF recording: its samples do not match core:sha512")
+    metadata, data, (first, size) = _located(file)
+    stated = str(metadata["global"].get("core:sha512") or "").lower()
+    with file_faults():
+        if stated and calculate_sha512(data, offset=first, size=size) != stated:
+            raise WhatsigError("not a whole SigMF recording: its samples do not match core:sha512")
 
 
 def _located(file: Path) -> tuple[dict[str, Any], Path, Span]:
