@@ -2,11 +2,13 @@
 
 import errno
 import os
+import warnings
 import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from lzma import LZMAError
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +19,7 @@ from whatsig.bundle import Bundle, softmax
 from whatsig.errors import WhatsigError
 from whatsig.identify.framing import Framing
 from whatsig.identify.unknown import FRONTEND_KEY, UNKNOWN, Reference, sureness
-from whatsig.recordings.examples import open_npy
+from whatsig.recordings.examples import NPY_FAULTS, open_npy
 
 BATCH_SAMPLES = 2**13
 MEMORY_LIMIT_BYTES = 8 * 2**30
@@ -123,6 +125,8 @@ def reading(file: Path) -> Iterator[None]:
         raise WhatsigError(str(error) if named else f"{file}: {error}") from error
     except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
         raise WhatsigError(f"{error.filename or file}: {error.strerror}") from error
+    except MemoryError as error:
+        raise WhatsigError(f"{file}: too large for the memory, or damaged") from error
     except (OSError, ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EPIPE):
             raise  # A fault of the output, and not of this file.
@@ -139,10 +143,16 @@ def check_memory(size_bytes: int) -> None:
 
 def load_npz(file: Path) -> dict[str, NDArray[Any]]:
     """Read every array of an `.npz`. Arrays of objects, which are pickles, are refused."""
-    with zipfile.ZipFile(file) as archive:
-        check_memory(sum(member.file_size for member in archive.infolist()))
-        names = [name for name in archive.namelist() if name.endswith(".npy")]
-        return {name[:-4]: np.lib.format.read_array(archive.open(name)) for name in names}
+    try:
+        with zipfile.ZipFile(file) as archive, warnings.catch_warnings(action="ignore"):
+            members = [each for each in archive.infolist() if each.filename.endswith(".npy")]
+            check_memory(sum(each.file_size for each in members))
+            arrays = {m.filename[:-4]: np.lib.format.read_array(archive.open(m)) for m in members}
+    except (*NPY_FAULTS, RuntimeError, LZMAError) as error:
+        raise ValueError(error) from error
+    if any(not array.itemsize for array in arrays.values()):  # Such an array may have any size.
+        raise WhatsigError("holds an array whose elements are empty")
+    return arrays
 
 
 def load_frames(file: Path) -> NDArray[Any]:

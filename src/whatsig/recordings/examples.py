@@ -28,6 +28,8 @@ AUDIO = {
 }
 SUFFIXES = frozenset({*RAW, *AUDIO, *sigmf_files.SUFFIXES, ".npy"})
 """Of the files in a folder, these are taken for recordings."""
+NPY_FAULTS = (ArithmeticError, TypeError, SyntaxError, TokenError, RecursionError)
+"""What NumPy raises for a damaged header, beside ValueError."""
 
 
 @dataclass(frozen=True)
@@ -101,9 +103,12 @@ def open_npy(file: Path) -> NDArray[Any]:
     """Map an array. One of objects, which is a pickle, is refused."""
     try:
         with warnings.catch_warnings(action="ignore"):
-            return np.lib.format.open_memmap(file, "r")
-    except (ArithmeticError, TypeError, SyntaxError, TokenError) as error:
+            array = np.lib.format.open_memmap(file, "r")
+    except NPY_FAULTS as error:
         raise ValueError(error) from error
+    if not array.nbytes:
+        raise WhatsigError("it holds no samples")
+    return array
 
 
 def _evident_pair(file: Path) -> Recording | None:

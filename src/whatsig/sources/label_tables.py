@@ -16,7 +16,7 @@ from whatsig.recordings import sigmf_files
 from whatsig.recordings.examples import SUFFIXES, Item
 
 TABLES = (".csv", ".tsv", ".tab", ".txt")
-LARGEST_BYTES, MOST_COLUMNS = 16 * 2**20, 200
+LARGEST_BYTES, MOST_ROWS, MOST_COLUMNS = 16 * 2**20, 500_000, 200
 SAMPLED_ROWS = 40
 FILE_HEADERS = "file path filename filepath recording capture clip datei fichier archivo".split()
 LABEL_HEADERS = (
@@ -77,8 +77,11 @@ def read_table(table: Path, files: Files, guess: bool = True) -> Iterator[tuple[
     if stated := re.match(r'"?sep=(.)"?[,;\t]*\n', text, re.IGNORECASE):
         text = "\n" + text[stated.end() :]
     delimiter = stated[1] if stated else max(",;\t|", key=lambda each: _fit(text, each, files))
-    rows = list(_rows(text, delimiter, strict=True))
-    header, column, rows = _layout(rows, files)
+    rest = _rows(text, delimiter, strict=True)
+    header, column, rows = _layout([*islice(rest, SAMPLED_ROWS)], files)
+    rows += islice(rest, MOST_ROWS - len(rows))
+    if next(rest, None):
+        raise WhatsigError(f"over {MOST_ROWS:,} rows, the limit for a table of labels")
     label = _label_column(header, column, rows, guess)
     spans = [header.index(name) if name in header else None for name in SPAN_HEADERS]
     for line, cells in rows:
@@ -148,7 +151,7 @@ def _fit(text: str, delimiter: str, files: Files) -> tuple[int, int]:
 
 def _layout(rows: list[Row], files: Files) -> tuple[list[str], int, list[Row]]:
     """Return the header, if there is one, the column of files, and the rows from the first file."""
-    head = [cells for _, cells in rows[:SAMPLED_ROWS]]
+    head = [cells for _, cells in rows]
     scores = [
         (
             sum(_names_a_file(_cell(cells, column), files) for cells in head),

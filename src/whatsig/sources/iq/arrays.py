@@ -31,14 +31,21 @@ def named_arrays(arrays: Mapping[Any, NDArray[Any]]) -> Source:
     if x not in arrays or y not in arrays:
         found = ", ".join(map(str, arrays)) or "none"
         raise WhatsigError(f"needs the arrays x and y, or data and label; it has {found}")
-    classes, labels = _indices(arrays[y], arrays.get("classes"))
-    snr_db = arrays["snr_db"].astype(float).ravel() if "snr_db" in arrays else None
-    group = arrays["group"].ravel() if "group" in arrays else None
+    named = _plain(arrays, "classes", "biufSU") if "classes" in arrays else None
+    classes, labels = _indices(arrays[y], named)
+    snr_db = _plain(arrays, "snr_db", "iuf").astype(float) if "snr_db" in arrays else None
+    group = _plain(arrays, "group", "biufSU") if "group" in arrays else None
     metadata, item = Metadata(classes=classes, origin="unstated"), None
     if group is not None:
         names, item = np.unique(group, return_inverse=True)
         metadata.notes = {"items": [f"group {name}" for name in names.astype(str).tolist()]}
     return Source(metadata, in_chunks(as_frames(arrays[x])), labels, group, snr_db, item)
+
+
+def _plain(arrays: Mapping[Any, NDArray[Any]], name: str, kinds: str) -> NDArray[Any]:
+    if arrays[name].dtype.kind not in kinds:
+        raise WhatsigError(f"{name} cannot be an array of {arrays[name].dtype}")
+    return arrays[name].ravel()
 
 
 def read_mat(file: Path) -> dict[str, NDArray[Any]]:
@@ -49,11 +56,24 @@ def read_mat(file: Path) -> dict[str, NDArray[Any]]:
             content = scipy.io.loadmat(file)
         except (scipy.io.matlab.MatReadError, IndexError, TypeError) as error:
             raise ValueError(error) from error
-        return {name: array for name, array in content.items() if not name.startswith("__")}
+        return {name: array for name, array in content.items() if isinstance(array, np.ndarray)}
     with h5py.File(file) as content:
-        arrays = {name: item for name, item in content.items() if isinstance(item, h5py.Dataset)}
+        arrays = stored_arrays(content)
         check_memory(sum(array.nbytes for array in arrays.values()))
         return {name: array[...].T for name, array in arrays.items()}
+
+
+def stored_arrays(content: h5py.File) -> dict[str, h5py.Dataset]:
+    """Return an HDF5 file's own arrays. It may not point to other files."""
+    arrays = {}
+    for name in content:
+        if not isinstance(content.get(name, getlink=True), h5py.HardLink):
+            raise WhatsigError(f"its {name!r:.40} is a link, which is not followed")
+        if isinstance(item := content[name], h5py.Dataset) and item.shape:
+            if item.external or item.is_virtual:
+                raise WhatsigError(f"its {name!r:.40} lies in another file, which is not read")
+            arrays[name] = item
+    return arrays
 
 
 def npy_sets(folder: Path) -> dict[str, list[tuple[Path, Path]]]:
@@ -95,7 +115,7 @@ def _open_pair(frames_file: Path, labels_file: Path) -> tuple[NDArray[Any], NDAr
 
 
 def _one_a_frame(labels: NDArray[Any]) -> NDArray[Any]:
-    if labels.size != max(labels.shape, default=0):
+    if not labels.size or labels.size != max(labels.shape, default=0):
         raise WhatsigError(f"labels must have shape (N,), not {labels.shape}")
     return labels.ravel()
 
@@ -107,6 +127,8 @@ def _indices(labels: NDArray[Any], names: NDArray[Any] | None) -> tuple[list[str
         return index_names(labels.astype(str).tolist())
     if labels.dtype.kind not in "biuf" or not np.isfinite(labels).all() or (labels % 1).any():
         raise WhatsigError("labels must be whole numbers or text, without NaN")
+    if labels.size and max(-float(labels.min()), float(labels.max())) >= 2**63:
+        raise WhatsigError("a label is too large a number")
     labels = labels.astype(np.int64)
     if names is not None:
         return [name.strip() for name in names.astype(str).ravel().tolist()], labels
