@@ -57,7 +57,8 @@ def confusion_figure(counts: NDArray[np.int64], labels: Sequence[str], title: st
     """Plot a confusion matrix, each row as percentages of its true class."""
     percent = 100 * counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     small = len(labels) <= 25
-    figure = Figure(figsize=(8, 7) if small else (12, 11), layout="constrained")
+    inches = min(7, 3 + len(labels) / 3) if small else 11
+    figure = Figure(figsize=(inches + 1, inches), layout="constrained")
     axes = figure.subplots()
     figure.colorbar(axes.imshow(percent, cmap="Blues", vmin=0, vmax=100), shrink=0.6, label="%")
     names, size = [_plain(label) for label in labels], 9 if small else 6

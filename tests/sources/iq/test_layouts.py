@@ -184,6 +184,9 @@ def test_sigmf_bursts_that_share_samples_share_a_group(tmp_path, ingested):
 def test_sigmf_faults_are_named(tmp_path, ingested):
     write_sigmf(tmp_path / "a", [(0, 192, "A")])
     write_sigmf(tmp_path / "b", [(0, 192, "B")])
+    (tmp_path / "b.sigmf-data").write_bytes(COMPLEX[::-1].tobytes())
+    with pytest.raises(WhatsigError, match=r"b\.sigmf-meta: .*sha512"):
+        ingested(tmp_path)
     (tmp_path / "b.sigmf-data").write_bytes(COMPLEX[:2].tobytes())
     with pytest.raises(WhatsigError, match=r"b\.sigmf-meta: truncated"):
         ingested(tmp_path)

@@ -21,6 +21,7 @@ from whatsig.identify.framing import Framing, Stretch, cut, evenly
 from whatsig.params.iq_sources import File
 from whatsig.recordings.examples import Item, Opened, open_example
 from whatsig.recordings.excerpts import excerpts, holds_samples
+from whatsig.recordings.sigmf_files import check_hash
 from whatsig.sources.collection import Collection
 from whatsig.sources.iq.arrays import index_names
 from whatsig.sources.iq.choose_framing import choose_framing, hints_of
@@ -115,6 +116,9 @@ def _frames(
     if framing.sample_rate_hz and not (opened.rate_hz or opened.is_audio):
         raise WhatsigError("it states no sample rate, though other recordings do; give --rate")
     with excerpts(opened) as samples:
+        read_whole = samples.length <= SCANNED * length * sum(shares[item] for item in items)
+        if read_whole and (capture := opened.recording.capture) and capture.sigmf:
+            check_hash(opened.recording.path)
         for item in items:
             most, scan = min(shares[item], MOST_FRAMES_AN_ITEM), SCANNED * shares[item] * length
             yield item, cut(Stretch(samples, item), framing, most, scan)
