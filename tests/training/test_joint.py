@@ -18,13 +18,13 @@ from whatsig.stages.output import SCRATCH, publish
 from whatsig.training import ranks
 from whatsig.training.joint import distribute
 from whatsig.training.loop import fit
-from whatsig.training.methods import METHODS
+from whatsig.training.methods import PAPER_METHODS
 from whatsig.training.methods.contrastive import info_nce
 from whatsig.training.objective import CrossEntropy, Objective
 
 TINY = Transformer(width=8, heads=2, layers=1, feedforward=8, tokens=8, dropout=0)
-PRETEXTS = [f"{name} pretext" for name, method in METHODS.items() if method.pretext]
-CASES = [*METHODS, *PRETEXTS, "resnet18"]
+PRETEXTS = [f"{name} pretext" for name, method in PAPER_METHODS.items() if method.pretext]
+CASES = [*PAPER_METHODS, *PRETEXTS, "resnet18"]
 X = np.random.default_rng(0).standard_normal((64, 4), np.float32)
 
 
@@ -35,7 +35,7 @@ def case(name):
     if name == "resnet18":
         objective = CrossEntropy(SpectrogramNetwork(name, 3, 64, pretrained=False))
         return objective, (torch.randn(8, 1500), y)
-    method = METHODS[name.removesuffix(" pretext")]
+    method = PAPER_METHODS[name.removesuffix(" pretext")]
     network = method.network(64, 3, Sizes(flacl=TINY, tcssamr=TINY))
     objective = (method.pretext if name in PRETEXTS else method).objective(network)
     for layer in objective.modules():

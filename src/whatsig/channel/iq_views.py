@@ -69,6 +69,27 @@ def time_warp(x: Frames, rng: Generator) -> Frames:
     return np.take_along_axis(doubled, kept[:, None], axis=2)
 
 
+def weakest_snr_db(x: Frames) -> float:
+    """Estimate the SNR, over the whole band, that a tenth of some frames fall below.
+
+    The floor is read from a periodogram's lower quartile, so a signal that fills the band
+    passes for noise.
+    """
+    window = np.hanning(x.shape[2])
+    power = np.square(np.abs(scipy.fft.fft((x[:, 0] + 1j * x[:, 1]) * window)))
+    floor = np.quantile(power, 0.25, axis=1) / -np.log(0.75) / (power.mean(axis=1) + 1e-12)
+    noise = np.clip(np.quantile(floor, 0.9), 0.01, 0.95)
+    return float(10 * np.log10((1 - noise) / noise))
+
+
+def noisy_view(x: Frames, weakest_db: float, rng: Generator) -> Frames:
+    """Add noise to frames of unit power, from `weakest_db` to 28 dB less, and keep that power."""
+    noise = 10 ** (-(weakest_db + 28 * rng.random((len(x), 1, 1), np.float32)) / 10)
+    view = x + np.sqrt(noise / 2) * rng.standard_normal(x.shape, np.float32)
+    scaled: Frames = view / np.sqrt(2 * np.square(view).mean(axis=(1, 2), keepdims=True))
+    return scaled
+
+
 AUGMENTATIONS: dict[Augmentation, Callable[[Frames, Generator], Frames]] = {
     "time-warp": time_warp,
     "rotation": rotation,

@@ -16,12 +16,13 @@ def draw(
 ) -> NDArray[np.bool_]:
     """Choose a share of each stratum's items, spread evenly over their levels (such as SNRs).
 
-    At least one item of a stratum is chosen, unless that would leave fewer than `leave`.
+    At least one item of a stratum is chosen, unless that would leave fewer than `leave`, or the
+    share is zero.
     """
     order = np.lexsort((rng.random(len(stratum)), level, stratum))
     chosen = np.zeros(len(stratum), bool)
     for members in np.split(order, np.flatnonzero(np.diff(stratum[order])) + 1):
-        count = min(max(1, round(share * len(members))), len(members) - leave)
+        count = min(max(share > 0, round(share * len(members))), len(members) - leave)
         if count > 0:
             places = (np.arange(count) + rng.random()) * len(members) / count
             chosen[members[places.astype(int)]] = True

@@ -29,10 +29,12 @@ class Policy(Section):
     """In samples."""
     finetune: tuple[Augmentation, ...] = ("time-warp", "rotation", "inversion", "dropout")
     """Each labelled frame gets one of these."""
+    carrier: Literal["auto", "nuisance", "evidence"] = "auto"
+    """For `invariant`: whether a frame's carrier offset may count. `auto` cross-validates."""
 
 
 class Augment(Section):
-    validation: Share = 0.1
+    validation: Annotated[float, Field(ge=0, lt=1)] = 0.1
     test: Share = 0.1
     pretrain_validation: Share = 0.3
     """The share of the training split that pre-training only validates on."""
@@ -77,8 +79,8 @@ NARROW = Transformer(width=64, heads=2, layers=2, feedforward=128, tokens=32, dr
 
 class Training(Section):
     schedule: Schedule
-    validation_frames: Annotated[int, Field(ge=2)] | None = None
-    """Validate on this many frames, the same at every check. All of them if not set."""
+    validation_frames: Annotated[int, Field(ge=2)] = 25_000
+    """Validate on at most this many frames, the same at every check."""
 
 
 class Pretrain(Training):
@@ -89,7 +91,18 @@ class Pretrain(Training):
     sizes: Sizes = Sizes()
 
 
+class SelfTraining(Section):
+    """For `invariant`, which takes only its budget, device and clock from the schedule."""
+
+    rounds: NonNegativeInt = 4
+    """Students, each of which learns what the one before makes of the unlabelled frames."""
+    frames: Annotated[int, Field(ge=2)] = 200_000
+    """The most labelled frames that are used, and the most unlabelled ones."""
+    width: PositiveInt = 128
+
+
 class Finetune(Training):
+    self_training: SelfTraining = SelfTraining()
     run_minutes: PositiveFloat | None = None
     """A budget for each whole run: fine-tuning gets what that run's pre-training left of it."""
 

@@ -9,7 +9,7 @@ from whatsig.params.base import Schedule
 from whatsig.params.iq import NARROW, Sizes
 from whatsig.sources.iq.modulations import MODULATORS, impaired_frames
 from whatsig.training.loop import fit, logits_of
-from whatsig.training.methods import METHODS
+from whatsig.training.methods import PAPER_METHODS
 from whatsig.training.objective import CrossEntropy
 
 SYSTEM_PYTHON = "/usr/bin/python3"
@@ -86,7 +86,7 @@ def test_a_model_trained_on_the_generator_names_gnu_radio_frames(shared, tmp_pat
     assert theirs.metadata.classes == ours.metadata.classes
 
     torch.manual_seed(0)
-    network = METHODS["flacl"].network(128, 11, Sizes(flacl=NARROW))
+    network = PAPER_METHODS["flacl"].network(128, 11, Sizes(flacl=NARROW))
     fit(
         CrossEntropy(network),
         lambda rows, _: (unit_power(ours["x"][rows]), ours["y"][rows]),

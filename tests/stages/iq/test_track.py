@@ -118,12 +118,19 @@ def test_a_killed_stage_goes_on_with_the_runs_that_are_left(track, tmp_path, mon
     assert seeds == [0, 1, 1]
 
 
-def test_one_recording_a_class_cannot_be_split(tmp_path):
+def test_one_recording_a_class_is_trained_on(tmp_path):
     y = np.arange(40) % 2
     np.savez(tmp_path / "a.npz", x=np.ones((40, 2, 32)), y=y, group=y)
     ingest.run(
         iq_sources.Ingest(source=iq_sources.File(kind="file", path=tmp_path / "a.npz")),
         out=tmp_path / "frames",
     )
-    with pytest.raises(WhatsigError, match="too few recordings"):
-        augment.run(iq.Augment(), tmp_path / "frames", out=tmp_path / "data")
+    data, encoders, models = (tmp_path / name for name in ("data", "encoders", "models"))
+    augment.run(iq.Augment(labels=1), tmp_path / "frames", out=data)
+    pretrain.run(
+        PRETRAIN.model_copy(update={"methods": ("awn",), "seeds": (0,)}), data, out=encoders
+    )
+    finetune.run(FINETUNE, data, encoders, out=models)
+    assert [len(Splits.open(data).labelled(split)) for split in Split] == [40, 0, 0]
+    (check,) = read_runs(models, data)[0].finetuning
+    assert check["step"] == 15

@@ -7,7 +7,7 @@ from whatsig.errors import WhatsigError
 from whatsig.params.base import Schedule
 from whatsig.params.iq import NARROW, Policy, Sizes
 from whatsig.training.export import export
-from whatsig.training.methods import METHODS, find_method
+from whatsig.training.methods import PAPER_METHODS, find_method
 from whatsig.training.methods.contrastive import info_nce, nt_xent
 from whatsig.training.methods.cvcnn import triplet_loss
 
@@ -24,7 +24,7 @@ PUBLISHED_PARAMETERS = {
     "sfssei": 376_075,
 }
 NETWORKS = [*PUBLISHED_PARAMETERS, "flacl"]
-SELF_SUPERVISED = [name for name, method in METHODS.items() if method.pretext]
+SELF_SUPERVISED = [name for name, method in PAPER_METHODS.items() if method.pretext]
 
 
 @pytest.fixture(autouse=True)
@@ -55,21 +55,21 @@ def descend(objective, batch, steps, rate=1e-3):
 
 @pytest.mark.parametrize(("name", "published"), PUBLISHED_PARAMETERS.items())
 def test_has_the_published_number_of_parameters(name, published):
-    assert count(METHODS[name].network(128, 11, Sizes()).parameters()) == published
+    assert count(PAPER_METHODS[name].network(128, 11, Sizes()).parameters()) == published
 
 
 @pytest.mark.parametrize("name", NETWORKS)
 def test_learns_to_tell_two_tones_apart(name):
     y = torch.arange(16) % 2
-    x, network = tones(0.02 + 0.2 * y), METHODS[name].network(32, 2, SMALL)
-    descend(METHODS[name].objective(network), (x, y), steps=40)
+    x, network = tones(0.02 + 0.2 * y), PAPER_METHODS[name].network(32, 2, SMALL)
+    descend(PAPER_METHODS[name].objective(network), (x, y), steps=40)
     assert (network.eval()(x)[0].argmax(1) == y).float().mean() > 0.9
 
 
 @pytest.mark.parametrize("name", NETWORKS)
 def test_every_weight_gets_a_gradient_from_long_frames(name):
-    network = METHODS[name].network(3000, 198, Sizes() if name == "flacl" else SMALL)
-    objective = METHODS[name].objective(network)
+    network = PAPER_METHODS[name].network(3000, 198, Sizes() if name == "flacl" else SMALL)
+    objective = PAPER_METHODS[name].objective(network)
     objective(torch.randn(2, 2, 3000), torch.tensor([0, 197])).backward()
     trained = [parameter for parameter in objective.parameters() if parameter.requires_grad]
     assert all(parameter.grad.isfinite().all() for parameter in trained)
@@ -77,7 +77,7 @@ def test_every_weight_gets_a_gradient_from_long_frames(name):
 
 @pytest.mark.parametrize("name", NETWORKS)
 def test_the_exported_graph_agrees_with_the_network(name, tmp_path):
-    network = METHODS[name].network(75, 3, SMALL)
+    network = PAPER_METHODS[name].network(75, 3, SMALL)
     export(network, torch.ones(3, 2, 75), Card("frames", list("abc"), {}), tmp_path)
     for x in (torch.randn(1, 2, 75), torch.randn(5, 2, 75)):
         for theirs, ours in zip(Bundle(tmp_path).run(x.numpy()), network(x), strict=True):
@@ -86,7 +86,7 @@ def test_the_exported_graph_agrees_with_the_network(name, tmp_path):
 
 @pytest.mark.parametrize("name", SELF_SUPERVISED)
 def test_pretraining_moves_the_encoder_alone_and_lowers_its_loss(name):
-    pretext, network = METHODS[name].pretext, METHODS[name].network(32, 2, SMALL)
+    pretext, network = PAPER_METHODS[name].pretext, PAPER_METHODS[name].network(32, 2, SMALL)
     before = {key: value.clone() for key, value in network.named_parameters()}
     views = pretext.views(tones(torch.rand(16) / 4).numpy(), Policy(), np.random.default_rng(0))
     losses = descend(pretext.objective(network), [torch.tensor(view) for view in views], steps=20)
@@ -96,19 +96,23 @@ def test_pretraining_moves_the_encoder_alone_and_lowers_its_loss(name):
 
 
 def test_only_the_enhanced_prediction_head_separates_flacl_from_its_ablation():
-    network = METHODS["flacl"].network(128, 11, SMALL)
-    full, ablated = (METHODS[name].pretext.objective(network) for name in ("flacl", "flacl-no-eph"))
+    network = PAPER_METHODS["flacl"].network(128, 11, SMALL)
+    full, ablated = (
+        PAPER_METHODS[name].pretext.objective(network) for name in ("flacl", "flacl-no-eph")
+    )
     assert count(ablated.parameters()) == count(network.encoder.parameters())
     assert [type(layer).__name__ for layer in full.head] == ["Linear", "Dropout", "ReLU", "Linear"]
 
 
 def test_semiamc_fine_tunes_the_published_number_of_parameters():
-    objective = METHODS["semiamc"].objective(METHODS["semiamc"].network(128, 11, SMALL))
+    objective = PAPER_METHODS["semiamc"].objective(PAPER_METHODS["semiamc"].network(128, 11, SMALL))
     assert count(part for part in objective.parameters() if part.requires_grad) == 149_131
 
 
 def test_tcssamr_keys_trail_the_queries():
-    objective = METHODS["tcssamr"].pretext.objective(METHODS["tcssamr"].network(32, 2, SMALL))
+    objective = PAPER_METHODS["tcssamr"].pretext.objective(
+        PAPER_METHODS["tcssamr"].network(32, 2, SMALL)
+    )
     key, query = next(objective.key.parameters()), next(objective.query.parameters())
     before = key.clone()
     descend(objective, torch.randn(2, 4, 2, 32), steps=1, rate=0.1)
@@ -116,8 +120,8 @@ def test_tcssamr_keys_trail_the_queries():
 
 
 def test_sfssei_switches_off_a_feature_that_does_harm():
-    network = METHODS["sfssei"].network(32, 2, SMALL)
-    objective = METHODS["sfssei"].objective(network)
+    network = PAPER_METHODS["sfssei"].network(32, 2, SMALL)
+    objective = PAPER_METHODS["sfssei"].objective(network)
     for _ in range(20):
         network.selection.grad = (torch.arange(1024) == 7).float()
         objective.after_step(0.1)
@@ -126,11 +130,11 @@ def test_sfssei_switches_off_a_feature_that_does_harm():
 
 
 def test_hcgdnn_trusts_the_head_that_is_right():
-    network, x = METHODS["hcgdnn"].network(32, 5, SMALL).eval(), torch.randn(40, 2, 32)
+    network, x = PAPER_METHODS["hcgdnn"].network(32, 5, SMALL).eval(), torch.randn(40, 2, 32)
     with torch.no_grad():
         for label, head in enumerate(network.heads):
             head[-1].bias[label] = 100
-    METHODS["hcgdnn"].finish(network, x.numpy(), np.full(40, 1))
+    PAPER_METHODS["hcgdnn"].finish(network, x.numpy(), np.full(40, 1))
     assert (network(x)[0].argmax(1) == 1).all()
     assert network.fusion.sum() == pytest.approx(1)
 

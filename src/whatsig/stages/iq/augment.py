@@ -26,11 +26,6 @@ def run(params: Augment, frames: Path, *, out: Path) -> None:
         train = split == Split.TRAIN
         if len(np.setdiff1d(y[train], [UNLABELLED])) < 2:
             raise WhatsigError("training needs labelled frames of at least two classes")
-        if train.all():
-            raise WhatsigError(
-                "too few recordings: a class needs three, to train, validate and test on. "
-                "If the bursts in one file are independent, group by burst"
-            )
         y[train] = thin_labels(y[train], level[train], params.labels, rng)
         held_out = np.zeros(len(data), bool)
         held_out[train] = hold_out(group[train], params.pretrain_validation, rng)

@@ -4,28 +4,40 @@ import math
 import time
 from pathlib import Path
 
+import torch
+from torch import nn
+
 from whatsig.datasets.store import Split
+from whatsig.models.iq.statistics import Statistics
 from whatsig.params import iq
 from whatsig.params.base import Schedule
 from whatsig.stages.iq import finetune, pretrain
 from whatsig.stages.iq.runs import Splits
-from whatsig.training.loop import logits_of
 from whatsig.training.methods import find_method
+from whatsig.training.methods.method import Method, SelfTaught
 
 SIZES = iq.Sizes(flacl=iq.NARROW, tcssamr=iq.NARROW)
 BATCH_SIZE, VALIDATION_FRAMES = 64, 4000
 MOST_EPOCHS, FEWEST_STEPS = 100, 3000
 """Training ends early once it has had both, however much time is left."""
-EXPORT_AND_REPORT_S = 12.0
+EXPORT_AND_REPORT_S, STATISTICS_EXPORT_AND_REPORT_S = 12.0, 22.0
+REFERENCE_FRAMES = 4000
+"""About as many as `evaluate` reads to learn what is unknown."""
+
+
+def validation_share(method: str) -> float:
+    """A method that chooses nothing on validation frames trains on them instead."""
+    return 0.0 if isinstance(find_method(method), SelfTaught) else iq.Augment().validation
 
 
 def train(
     method: str, seed: int, data: Path, encoders: Path, models: Path, deadline: float
 ) -> None:
     """Run both stages, leaving time for `evaluate` before `deadline`, a `time.monotonic()`."""
-    pretrains = find_method(method).pretext is not None
+    found = find_method(method)
+    pretrains = isinstance(found, Method) and found.pretext is not None
     splits = Splits.open(data)
-    deadline -= _closing_seconds(method, splits)
+    deadline -= _closing_seconds(found, splits)
 
     half = (deadline - time.monotonic()) / 2
     schedule = _schedule(half, len(splits.for_pretraining()[0]) if pretrains else 1, checks=5)
@@ -52,13 +64,19 @@ def _schedule(seconds: float, examples: int, checks: int) -> Schedule:
     )
 
 
-def _closing_seconds(method: str, splits: Splits) -> float:
+@torch.no_grad()
+def _closing_seconds(method: Method | SelfTaught, splits: Splits) -> float:
     """Estimate the time that follows the last training step, by timing one batch."""
-    network = find_method(method).network(splits.frame_length, len(splits.classes), SIZES).eval()
-    batch = splits.data["x"][:16]
-    logits_of(network, batch)
+    length, classes = splits.frame_length, len(splits.classes)
+    network: nn.Module
+    if isinstance(method, SelfTaught):
+        network, fixed_s = Statistics(length, [4, 4], retune=True), STATISTICS_EXPORT_AND_REPORT_S
+    else:
+        network, fixed_s = method.network(length, classes, SIZES).eval(), EXPORT_AND_REPORT_S
+    batch = torch.tensor(splits.data["x"][:32])
+    network(batch)
     before = time.monotonic()
-    logits_of(network, batch)
+    network(batch)
     checked = min(VALIDATION_FRAMES, len(splits.labelled(Split.VALIDATION)))
-    frames = 2 * checked + len(splits.labelled(Split.TEST))
-    return EXPORT_AND_REPORT_S + frames * (time.monotonic() - before) / len(batch)
+    frames = 2 * checked + len(splits.labelled(Split.TEST)) + REFERENCE_FRAMES
+    return fixed_s + frames * (time.monotonic() - before) / len(batch)

@@ -12,7 +12,7 @@ from torch import nn
 
 from whatsig.bundle import Card
 from whatsig.channel.iq_views import Frames, finetuning_view
-from whatsig.datasets.store import Split
+from whatsig.datasets.store import UNLABELLED, Split
 from whatsig.errors import WhatsigError
 from whatsig.params.base import Schedule
 from whatsig.params.iq import Finetune
@@ -22,6 +22,8 @@ from whatsig.stages.provenance import provenance
 from whatsig.training.export import export
 from whatsig.training.loop import fit, logits_of
 from whatsig.training.methods import find_method
+from whatsig.training.methods.method import Method, SelfTaught
+from whatsig.training.self_taught import Lesson, teach
 
 
 def run(params: Finetune, data: Path, encoders: Path, *, out: Path) -> None:
@@ -30,7 +32,14 @@ def run(params: Finetune, data: Path, encoders: Path, *, out: Path) -> None:
         for record in read_runs(encoders, data):
             if record.is_done(folder):
                 continue
-            network = _finetune(record, params, splits, encoders, folder)
+            torch.manual_seed(record.seed)
+            method = find_method(record.method)
+            checkpoint = folder / SCRATCH / f"finetune-{record.name}.pt"
+            if isinstance(method, SelfTaught):
+                network = _self_teach(record, method, params, splits, checkpoint)
+            else:
+                network = _finetune(record, method, params, splits, encoders, checkpoint)
+            record.parameters = sum(parameter.numel() for parameter in network.parameters())
             facts = provenance(params, data) | {"method": record.method, "seed": record.seed}
             facts |= {"augment": receipt(data)["params"], "pretrain": receipt(encoders)["params"]}
             if image := receipt(encoders).get("image"):
@@ -60,34 +69,61 @@ class Labelled:
 
 
 def _finetune(
-    record: Run, params: Finetune, splits: Splits, encoders: Path, folder: Path
+    record: Run, method: Method, params: Finetune, splits: Splits, encoders: Path, checkpoint: Path
 ) -> nn.Module:
-    method = find_method(record.method)
-    torch.manual_seed(record.seed)
     network = method.network(splits.frame_length, len(splits.classes), record.sizes)
     if method.pretext:
         weights = load_file(encoders / record.name / ENCODER_FILE)
         network.get_submodule("encoder").load_state_dict(weights)
     rows = splits.labelled(Split.TRAIN)
-    checked = sample(splits.labelled(Split.VALIDATION), params.validation_frames)
-    x, y = splits.data["x"][checked], splits.data["y"][checked]
+    x, y = _validation(splits, params)
+    schedule = _schedule(params, record)
+    if not len(y):
+        schedule = schedule.model_copy(update={"checks": 1})  # So the last weights are kept.
 
     def validate() -> float:
-        return float((logits_of(network, x, params.schedule.batch_size).argmax(1) == y).mean())
+        if not len(y):
+            return 0.0
+        return float((logits_of(network, x, schedule.batch_size).argmax(1) == y).mean())
 
-    record.parameters = sum(parameter.numel() for parameter in network.parameters())
     record.finetuning = fit(
         method.objective(network),
         Labelled(splits, rows),
         examples=len(rows),
         validate=validate,
-        schedule=_schedule(params, record),
+        schedule=schedule,
         seed=record.seed,
-        checkpoint=folder / SCRATCH / f"finetune-{record.name}.pt",
+        checkpoint=checkpoint,
     ).checks
-    if method.finish:
+    if method.finish and len(y):
         method.finish(network, x, y)
     return network
+
+
+def _self_teach(
+    record: Run, method: SelfTaught, params: Finetune, splits: Splits, checkpoint: Path
+) -> nn.Module:
+    data = splits.data
+    spare = (data["split"] == Split.TRAIN) & (data["y"] == UNLABELLED) & method.unlabelled
+    lesson = Lesson(
+        data,
+        labelled=splits.labelled(Split.TRAIN),
+        unlabelled=np.flatnonzero(spare),
+        validation=_validation(splits, params),
+        symbol_periods=record.symbol_periods,
+        carrier=splits.policy.carrier,
+    )
+    schedule = _schedule(params, record)
+    network, record.finetuning = teach(
+        lesson, params.self_training, schedule, record.seed, checkpoint
+    )
+    record.selected, record.retuned = False, network.statistics.retune
+    return network
+
+
+def _validation(splits: Splits, params: Finetune) -> tuple[Frames, NDArray[Any]]:
+    rows = sample(splits.labelled(Split.VALIDATION), params.validation_frames)
+    return splits.data["x"][rows], splits.data["y"][rows]
 
 
 def _schedule(params: Finetune, record: Run) -> Schedule:

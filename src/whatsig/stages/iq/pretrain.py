@@ -1,5 +1,6 @@
 """pretrain: self-supervised training of each run's encoder, on the training split alone."""
 
+import time
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
@@ -10,14 +11,18 @@ from numpy.typing import NDArray
 from safetensors.torch import save_file
 
 from whatsig.channel.iq_views import Frames
+from whatsig.datasets.store import Split
 from whatsig.errors import WhatsigError
+from whatsig.models.iq.statistics.symbols import symbol_periods
 from whatsig.params.iq import Pretrain
 from whatsig.stages.iq.runs import ENCODER_FILE, Run, Splits, sample
 from whatsig.stages.output import SCRATCH, publish
 from whatsig.training import ranks
 from whatsig.training.loop import fit
 from whatsig.training.methods import find_method
-from whatsig.training.methods.method import Pretext
+from whatsig.training.methods.method import Method, Pretext, SelfTaught
+
+SURVEYED_SAMPLES = 2**22
 
 
 def run(params: Pretrain, data: Path, *, out: Path) -> None:
@@ -30,8 +35,11 @@ def run(params: Pretrain, data: Path, *, out: Path) -> None:
                 method=name, title=method.title, seed=seed, position=position, sizes=params.sizes
             )
             if not record.is_done(folder):
-                if method.pretext:
-                    _pretrain(record, method.pretext, params, splits, folder)
+                if isinstance(method, SelfTaught):
+                    if method.unlabelled:
+                        _survey(record, splits)
+                elif method.pretext:
+                    _pretrain(record, method, method.pretext, params, splits, folder)
                 record.write(folder)
 
 
@@ -49,15 +57,21 @@ class Views:
         return self.pretext.views(self.splits.data["x"][self.rows[chosen]], self.splits.policy, rng)
 
 
+def _survey(record: Run, splits: Splits) -> None:
+    started, train = time.process_time(), np.flatnonzero(splits.data["split"] == Split.TRAIN)
+    rows = np.sort(sample(train, SURVEYED_SAMPLES // splits.frame_length))
+    record.symbol_periods = symbol_periods(splits.data["x"][rows])
+    record.pretraining = [{"seconds": time.process_time() - started}]
+
+
 def _pretrain(
-    record: Run, pretext: Pretext, params: Pretrain, splits: Splits, folder: Path
+    record: Run, method: Method, pretext: Pretext, params: Pretrain, splits: Splits, folder: Path
 ) -> None:
     rows, held_out = splits.for_pretraining()
     if min(len(rows), len(held_out)) < 2:
         raise WhatsigError("too few training recordings to pre-train on; use a supervised method")
     torch.manual_seed(record.seed)
-    build = find_method(record.method).network
-    network = build(splits.frame_length, len(splits.classes), params.sizes)
+    network = method.network(splits.frame_length, len(splits.classes), params.sizes)
     objective = pretext.objective(network)
     check = Views(splits, sample(held_out, params.validation_frames), pretext)
 

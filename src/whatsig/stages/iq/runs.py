@@ -9,7 +9,9 @@ from numpy.typing import NDArray
 from pydantic import BaseModel
 
 from whatsig.datasets.store import UNLABELLED, Dataset, Split, open_dataset
+from whatsig.durable import replacing
 from whatsig.errors import WhatsigError
+from whatsig.params.base import Name
 from whatsig.params.iq import Policy, Sizes
 from whatsig.stages.output import digest, receipt
 from whatsig.training import ranks
@@ -22,7 +24,7 @@ MODEL_FOLDER = "model"
 class Run(BaseModel):
     """One method with one seed. `pretrain` starts the record and `finetune` completes it."""
 
-    method: str
+    method: Name
     title: str
     seed: int
     position: int
@@ -31,7 +33,13 @@ class Run(BaseModel):
     parameters: int = 0
     pretraining: list[dict[str, float]] = []
     finetuning: list[dict[str, float]] = []
-    """One row for each validation: step, seconds, loss and score."""
+    """One row for each validation: step, seconds, loss and score, which is 0 without frames."""
+    selected: bool = True
+    """Whether the weights that validated best were kept, and not simply the last."""
+    symbol_periods: list[float] = []
+    """What the pre-training of `invariant` found, in samples."""
+    retuned: bool | None = None
+    """Whether `invariant` moves each frame to its own centre, ignoring its carrier offset."""
 
     @property
     def name(self) -> str:
@@ -43,16 +51,15 @@ class Run(BaseModel):
 
     @property
     def validation_accuracy(self) -> float:
-        return max(check["score"] for check in self.finetuning)
+        return max(check["score"] for check in self.finetuning[0 if self.selected else -1 :])
 
     def write(self, stage: Path) -> None:
         """Mark the run as done in a stage's output."""
         if not ranks.leads():
             return
         (stage / self.name).mkdir(exist_ok=True)
-        unfinished = stage / self.name / f"{RUN_FILE}.partial"
-        unfinished.write_text(self.model_dump_json(indent=1), encoding="utf-8")
-        unfinished.replace(unfinished.with_name(RUN_FILE))
+        with replacing(stage / self.name / RUN_FILE) as file:
+            file.write_text(self.model_dump_json(indent=1), encoding="utf-8")
 
     def is_done(self, stage: Path) -> bool:
         return (stage / self.name / RUN_FILE).exists()
@@ -104,6 +111,6 @@ class Splits:
         return np.flatnonzero(train & ~held_out), np.flatnonzero(train & held_out)
 
 
-def sample(rows: NDArray[Any], most: int | None) -> NDArray[Any]:
+def sample(rows: NDArray[Any], most: int) -> NDArray[Any]:
     """Choose at most so many rows, shuffled, and the same for every method and seed."""
     return np.random.default_rng(0).permutation(rows)[:most]

@@ -1,10 +1,10 @@
-"""The I/Q track's methods. To add one, write its module and add a line to `METHODS`."""
+"""The I/Q track's methods. To add one, write its module and add it to `METHODS`."""
 
 from whatsig.errors import WhatsigError, suggestion
 from whatsig.training.methods import awn, cvcnn, flacl, hcgdnn, plain, semiamc, sfssei, tcssamr
-from whatsig.training.methods.method import Method
+from whatsig.training.methods.method import Method, SelfTaught
 
-METHODS = {
+PAPER_METHODS = {
     "tcssamr": tcssamr.METHOD,
     "semiamc": semiamc.METHOD,
     "hcgdnn": hcgdnn.METHOD,
@@ -18,9 +18,15 @@ METHODS = {
     "flacl": flacl.METHOD,
     "flacl-no-eph": flacl.WITHOUT_EPH,
 }
+DEFAULT_METHOD = "invariant"
+METHODS: dict[str, Method | SelfTaught] = {
+    **PAPER_METHODS,
+    "invariant-scratch": SelfTaught("Invariant (labels only)", unlabelled=False),
+    DEFAULT_METHOD: SelfTaught("Invariant"),
+}
 
 
-def find_method(name: str) -> Method:
+def find_method(name: str) -> Method | SelfTaught:
     if name not in METHODS:
         hint = suggestion(name, METHODS)
         raise WhatsigError(f"unknown method {name!r}{hint}; choose from {', '.join(METHODS)}")

@@ -36,6 +36,15 @@ class Method:
     """A last fit of the trained network to validation frames and their labels."""
 
 
+@dataclass(frozen=True)
+class SelfTaught:
+    """A perceptron on fixed statistics, trained by `whatsig.training.self_taught`."""
+
+    title: str
+    unlabelled: bool = True
+    """Whether it pre-trains and self-trains, or leaves the unlabelled frames alone."""
+
+
 def one_size(network: Callable[[int, int], nn.Module]) -> MakeNetwork:
     """Adapt a network that the Transformers' sizes do not concern."""
     return lambda length, classes, _: network(length, classes)
