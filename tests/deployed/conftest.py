@@ -11,6 +11,7 @@ import subprocess
 import tempfile
 import urllib.request
 from contextlib import ExitStack, suppress
+from functools import partial
 from pathlib import Path
 
 import docker
@@ -146,8 +147,20 @@ def as_in_the_manifest(project, file, replacements):
 
 
 @pytest.fixture(scope="session")
-def s3(servers, project):
-    (data := servers.folder / "s3").mkdir()
+def s3(new_s3):
+    url, start = new_s3("s3")
+    start()
+    return url
+
+
+@pytest.fixture(scope="session")
+def new_s3(servers, project):
+    return partial(_new_s3, servers, project)
+
+
+def _new_s3(servers, project, name):
+    """Return the URL of an empty store, and the function that starts its server."""
+    (data := servers.folder / name).mkdir()
     command, env = as_in_the_manifest(project, "s3.yaml", {"/data": data, "MB=1024": "MB=64"})
     ports = {
         f"{part}.{kind}": servers.port()
@@ -155,10 +168,9 @@ def s3(servers, project):
         for kind in ("port", "port.grpc")
     }
     url = f"http://127.0.0.1:{ports['s3.port']}"
-    command += [f"-{name}={port}" for name, port in ports.items()]
+    command += [f"-{option}={port}" for option, port in ports.items()]
     probe = project.container("s3.yaml")["readinessProbe"]["httpGet"]["path"]
-    servers.start("s3", command, url + probe, env=env)
-    return url
+    return url, partial(servers.start, name, command, url + probe, env=env)
 
 
 @pytest.fixture(scope="session")

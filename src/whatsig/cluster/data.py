@@ -111,7 +111,12 @@ def fetch(pinned: str, out: str) -> None:
     take_secrets()
     data = Pinned.model_validate_json(pinned)
     Path(out).parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=Path(out).parent) as scratch, chdir(scratch), _one_line():
+    place = f"DVC, from {data.remote['url']}"
+    with (
+        tempfile.TemporaryDirectory(dir=Path(out).parent) as scratch,
+        chdir(scratch),
+        _one_line(place),
+    ):
         Path("tree").mkdir()
         outs = [{**each, "path": f"tree/{each['path']}"} for each in data.outs]
         Repo.init(no_scm=True).close()
@@ -126,8 +131,8 @@ def fetch(pinned: str, out: str) -> None:
 
 
 @contextmanager
-def _one_line() -> Iterator[None]:
+def _one_line(place: str = "DVC") -> Iterator[None]:
     try:
         yield
     except DvcException as error:
-        raise WhatsigError(f"DVC: {' '.join(str(error).split())}") from error
+        raise WhatsigError(f"{place}: {' '.join(str(error).split())}") from error

@@ -87,8 +87,8 @@ def _cause(error: Exception) -> str:
     text = str(error)
     if "timed out" in text:
         return f"no answer in {os.environ['MLFLOW_HTTP_REQUEST_TIMEOUT']} s"
+    if re.search(r"too many 5\d\d error|Connection aborted", text):
+        return "the request failed; the server, its database or its artifact store may be down"
     if refusal := re.search(r"\[(?:Errno|WinError) -?\d+\] ([\w ]+)", text):
         return refusal[1]
-    if re.search(r"too many 5\d\d error", text):
-        return "the server fails; its database or its artifact store may be down"
     return text.strip().partition("\n")[0][:400]
