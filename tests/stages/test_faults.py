@@ -87,6 +87,8 @@ def attempt(name, out, before_writing=None, may_train=True):
             Batches.__getitem__ = None
         run(name, Path("straight").resolve(), out)
         os._exit(0)
+    except SystemExit as stop:
+        os._exit(stop.code)
     except BaseException as error:
         if isinstance(error, WhatsigError) and "disk" in str(error):
             os._exit(FULL)
@@ -150,7 +152,7 @@ def results(tmp_path_factory):
 @pytest.mark.parametrize("name", NAMES)
 @pytest.mark.parametrize(
     ("how", "outcome"),
-    [("killed", [-15, -9, False, 0]), ("cramped", [True, 0]), ("parallel", None)],
+    [("killed", [143, -9, False, 0]), ("cramped", [True, 0]), ("parallel", None)],
     ids=["killed", "disk full", "more workers"],
 )
 def test_a_stage_ends_with_the_output_of_an_undisturbed_run(results, name, how, outcome):

@@ -3,10 +3,14 @@
 import json
 import os
 import shutil
+import signal
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from errno import EDQUOT, ENOSPC
 from pathlib import Path
+from signal import SIGTERM
+from threading import current_thread, main_thread
 
 from filelock import FileLock, Timeout
 
@@ -54,7 +58,7 @@ def workspace(out: Path, job: object) -> Iterator[Path]:
 
     out.parent.mkdir(parents=True, exist_ok=True)
     try:
-        with locked(out.with_name(f".{out.name}.lock")):
+        with locked(out.with_name(f".{out.name}.lock")), _unwinding_on_sigterm():
             try:
                 if not resumable():
                     clear()
@@ -71,6 +75,19 @@ def workspace(out: Path, job: object) -> Iterator[Path]:
             clear()
     except Timeout:
         raise WhatsigError(f"{out}: another run is writing it") from None
+
+
+@contextmanager
+def _unwinding_on_sigterm() -> Iterator[None]:
+    """Treat it as Ctrl-C, so that containers, workers and temporary files are cleared away."""
+    if current_thread() is not main_thread() or signal.getsignal(SIGTERM) != signal.SIG_DFL:
+        yield
+        return
+    signal.signal(SIGTERM, lambda *_: sys.exit(128 + SIGTERM))
+    try:
+        yield
+    finally:
+        signal.signal(SIGTERM, signal.SIG_DFL)
 
 
 def _is_full(place: Path, error: Exception) -> bool:
