@@ -30,7 +30,7 @@ def parse_all_hz(*typed: str | None) -> list[float | None]:
 
 def load_classifier(model: str | None) -> "Classifier":
     """Call this before anything imports NumPy."""
-    # The matrices are small: OpenBLAS's other threads would only spin, doubling the CPU time.
+    # As identify.threads, but OpenBLAS then never starts its other threads.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Modules are never garbage. To search them for it, now and at exit, takes a sixth of a run.
     gc.disable()

@@ -16,6 +16,7 @@ from whatsig.identify.naming import RSID_LEAD_S, name_among, name_freely
 from whatsig.identify.rsid import Announcement, RsidReader
 from whatsig.identify.sighting import Sighting, sight, without_distortion
 from whatsig.identify.signal import Signal, ranked
+from whatsig.identify.threads import one_thread
 from whatsig.identify.track import Track, Tracker, is_certain
 from whatsig.recordings import AUDIO_RATE_HZ
 
@@ -72,6 +73,7 @@ class Stream:
         self._announcements += self._rsid.flush()
         return self._choose() if self._among else self._ended(math.inf)
 
+    @one_thread()
     def _look(self, audio: NDArray[np.float32], fresh: int) -> None:
         """Decide on the window that ends `fresh` samples after the last one did."""
         self._done += fresh
@@ -89,6 +91,7 @@ class Stream:
         label = self._classifier.labels[int(np.argmax(chances * self._choices))]
         self._all.append(sight(decision, label, start_s, fresh))
 
+    @one_thread()
     def _sightings(self, audio: NDArray[np.float32], start_s: float, fresh: int) -> list[Sighting]:
         start, stop = _unmuted(audio)
         if stop - start < SHORTEST:
