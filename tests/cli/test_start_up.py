@@ -38,5 +38,5 @@ def test_identify_imports_only_what_a_few_clips_need(tmp_path):
     write_wav(clip := tmp_path / "a.wav", tone + noise, 48000)
     modules = modules_of("identify", "--json", clip, clip)
     compiled = {name for name in libraries(modules) if "cython" in name}
-    assert libraries(modules) - compiled == {"av", "click", "numpy", "onnxruntime"}
+    assert libraries(modules) - compiled == {"click", "numpy", "onnxruntime", "soxr"}
     assert not modules & {"multiprocessing", "whatsig.wideband.scanner"}

@@ -16,10 +16,12 @@ from whatsig.identify.signal import Signal
 from whatsig.recordings.recording import Hints, Recording, open_recording
 from whatsig.wideband.files import identify_recording
 
-START_S = 0.4
-"""What it takes to start worker processes. Until they would save more, there are none."""
+START_S = 0.6
+"""What it takes to start and warm up workers. Until they would save more, there are none."""
+TIMED_S = 0.2
+"""Less work than this is mostly first calls, and says little of the pace."""
 QUICKEST_PACE = 1e-8
-"""Seconds for a byte, as assumed before any file has been timed."""
+"""Seconds for a byte, as assumed until then."""
 FILE_BYTES = 2**18
 """Any file costs as much as so many more bytes."""
 STREAMS = ("/dev/stdin", "/dev/fd/", "/proc/self/")
@@ -55,7 +57,8 @@ def identify_recordings(
         started = time.process_time()
         outcome = work(file)
         spent += time.process_time() - started
-        pace = spent / (left[0] - left[index] + sizes[index])
+        if spent > TIMED_S:
+            pace = spent / (left[0] - left[index] + sizes[index])
         yield outcome
 
 
