@@ -39,9 +39,14 @@ def white_noise(shape: tuple[int, int], rng: np.random.Generator) -> Complex:
     return parts.view(np.complex64)
 
 
+def radians(cycles: NDArray[Any]) -> Real:
+    """Return the angle without its whole turns, which single precision could not hold."""
+    return (cycles - np.rint(cycles)).astype(np.float32) * np.float32(2 * np.pi)
+
+
 def phasor(cycles: NDArray[Any]) -> Complex:
     """Return exp(2 pi j cycles)."""
-    angle = (cycles - np.rint(cycles)).astype(np.float32) * np.float32(2 * np.pi)
+    angle = radians(cycles)
     return np.stack([np.cos(angle), np.sin(angle)], axis=-1).view(np.complex64)[..., 0]
 
 

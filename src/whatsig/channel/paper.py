@@ -39,17 +39,17 @@ def without(channel: PaperChannel, names: Collection[str]) -> PaperChannel:
 def augment(audio: Real, channel: PaperChannel, rng: np.random.Generator) -> Real:
     """Augment each row of an even number of samples. Its SNR counts the tones as signal."""
     rows, length = audio.shape
-    if channel.amplify:
-        audio = audio * column(rng.uniform(*channel.amplify, rows))
+    audio = audio * column(rng.uniform(*channel.amplify, rows) if channel.amplify else 1)
     if channel.freq_shift_hz:
         bins = rng.uniform(*channel.freq_shift_hz, rows) * length / AUDIO_RATE_HZ
         audio = impair.to_audio(impair.shift(impair.to_spectrum(audio), bins))
-    for hz, size in channel.tones:
-        cycles = rng.uniform(*hz, (rows, 1)) * np.arange(length) / AUDIO_RATE_HZ
-        tone = impair.phasor(cycles + rng.random((rows, 1))).imag
-        audio = audio + column(rng.uniform(*size, rows)) * tone
+    time = np.arange(length) / AUDIO_RATE_HZ
+    for band, sizes in channel.tones:
+        tones = rng.uniform(*band, rows), rng.random(rows), column(rng.uniform(*sizes, rows))
+        for row, hz, phase, size in zip(audio, *tones, strict=True):  # A row stays in the cache.
+            row += size * np.sin(impair.radians(hz * time + phase))
     if channel.snr_db:
         whole_band = impair.power(audio) * (AUDIO_RATE_HZ / 2 / NOISE_BANDWIDTH_HZ)
         deviation = np.sqrt(whole_band) / impair.amplitude(rng.uniform(*channel.snr_db, rows))
-        audio = audio + deviation * rng.standard_normal(audio.shape, np.float32)
+        audio += deviation * rng.standard_normal(audio.shape, np.float32)
     return audio

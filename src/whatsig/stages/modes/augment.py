@@ -24,6 +24,8 @@ from whatsig.recordings import AUDIO_RATE_HZ
 from whatsig.stages.output import publish
 
 WINDOW_S = 4
+AT_ONCE = 32
+"""Windows that cross the channel together, which bounds the memory."""
 POLICY_FILE = "policy.json"
 LINK_FOLDER = "link"
 """A data set of its own: test recordings as the paper's receivers hear them, one row a second."""
@@ -63,7 +65,12 @@ def run(params: Augment, corpus: Path, *, out: Path) -> None:
         def fill(index: int) -> NDArray[np.float64]:
             batch = batches[index]
             rng = _generator(params, source, batch.recording, f"{batch.split}/{batch.channel!r}")
-            x[first_row[index] : first_row[index + 1], 0], snr_db = _send(source, batch, rng)
+            rows, snr_db = x[first_row[index] : first_row[index + 1], 0], np.empty(batch.count)
+            spare = len(audio.samples(source, batch.recording)) - rows.shape[1]
+            offsets = (np.arange(batch.count) + rng.random()) * spare / batch.count
+            for start in range(0, batch.count, AT_ONCE):
+                part = slice(start, start + AT_ONCE)
+                rows[part], snr_db[part] = _send(source, batch, offsets[part], rng)
             return snr_db
 
         snr_db = Parallel(-1, prefer="threads")(map(delayed(fill), range(len(batches))))
@@ -124,16 +131,14 @@ def _plan(params: Augment, source: Dataset) -> Iterator[Batch]:
 
 
 def _send(
-    source: Dataset, batch: Batch, rng: np.random.Generator
+    source: Dataset, batch: Batch, offsets: NDArray[np.float64], rng: np.random.Generator
 ) -> tuple[NDArray[np.float32], NDArray[np.float64]]:
     recording, length = batch.recording, WINDOW_S * AUDIO_RATE_HZ
-    spare = len(audio.samples(source, recording)) - length
-    offsets = (np.arange(batch.count) + rng.random()) * spare / batch.count
     clean = np.stack([audio.window(source, recording, int(offset), length) for offset in offsets])
     if isinstance(batch.channel, PaperChannel):
         received = paper.augment(paper.with_noise_class(clean, rng), batch.channel, rng)
-        return received, np.full(batch.count, np.mean(batch.channel.snr_db or np.inf))
-    bands = np.tile([recording.low_hz, recording.high_hz], (batch.count, 1))
+        return received, np.full(len(clean), np.mean(batch.channel.snr_db or np.inf))
+    bands = np.tile([recording.low_hz, recording.high_hz], (len(clean), 1))
     reception = receive(clean, bands, batch.channel, rng)
     return reception.audio, reception.snr_db
 

@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 import numpy as np
-from joblib import Parallel, delayed
+from joblib import Parallel, cpu_count, delayed
 from numpy.typing import NDArray
 
 from whatsig.bundle import CARD_FILE
@@ -26,7 +26,8 @@ from whatsig.registry.register import register
 from whatsig.stages.modes.augment import LINK_FOLDER, SWEEP, WINDOW_S, rows_of
 from whatsig.stages.output import publish, write_json
 
-ROWS_A_JOB = 512
+ROWS_A_JOB = 32, 512
+"""At least, since each job loads the model; and at most, so that the cores end together."""
 LINK_HOP = AUDIO_RATE_HZ // 2
 
 
@@ -93,7 +94,8 @@ def score(
         """Run the model on those windows that are of the wanted classes."""
         truth = np.array(classes)[data["y"][starts // data["x"].shape[2]]]
         kept = np.isin(truth, wanted)
-        jobs = np.array_split(starts[kept], kept.sum() // ROWS_A_JOB + 1)
+        size = np.clip(kept.sum() // cpu_count() + 1, *ROWS_A_JOB)
+        jobs = np.split(starts[kept], range(size, kept.sum(), size))
         parts = Parallel(-1)(delayed(_evidence)(bundle, data, job) for job in jobs)
         return Heard(classifier.labels, truth[kept], np.concatenate(parts))
 

@@ -1,8 +1,10 @@
 """The identifier's examples: what a sweep over a scene looks at, labelled by the truth."""
 
+import math
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -10,11 +12,13 @@ from typing import Any
 import numpy as np
 from filelock import FileLock
 from joblib import Parallel, delayed
+from numpy.lib import format as npy
 from numpy.typing import NDArray
 from tqdm import tqdm
 
 from whatsig.bundle import open_session
 from whatsig.catalog import NOISE, UNKNOWN
+from whatsig.durable import replacing
 from whatsig.identify.classify import EDGE_SCALE_HZ
 from whatsig.identify.isolate import Candidate, Isolated, Passband, bin_of
 from whatsig.identify.measure import Band
@@ -23,7 +27,9 @@ from whatsig.identify.views import segments
 from whatsig.stages.modes.scenes import Scenes, Truth
 
 SHARD = 1000
-"""Examples that are drawn and saved together."""
+"""Examples that are drawn together, from one seed."""
+MOST_FILES = 128
+"""Each stays open while training, and macOS allows a process 256."""
 LEFTOVER_SHARE = 0.25
 """How often a sweep goes on when it has found every signal. There is no end of leftovers."""
 EDGE_ERROR = 0.04
@@ -79,35 +85,55 @@ def _meant(passband: Passband, candidate: Candidate, truths: Sequence[Truth]) ->
 
 @dataclass(frozen=True)
 class Pool:
-    """A fixed number of examples, in files that outlive a crash."""
+    """A fixed number of examples, in files that outlive a crash and are never read whole."""
 
-    shards: list[Records]
+    files: list[Path]
 
     @classmethod
     def draw(cls, scenes: Scenes, graph: Path, count: int, seed: int, folder: Path) -> "Pool":
-        """Draw the missing shards on every core. Processes that share the folder share the work."""
-        files = [folder / f"shard-{index}.npy" for index in range(-(-count // SHARD))]
+        """Draw the missing files on every core. Processes that share the folder share the work."""
+        size = SHARD * math.ceil(count / SHARD / MOST_FILES)
+        spans = {
+            folder / f"examples-{start}.npy": range(start, min(start + size, count))
+            for start in range(0, count, size)
+        }
         missing = [
-            delayed(_save)(scenes, graph, file, min(SHARD, count - index * SHARD), [seed, index])
-            for index, file in enumerate(files)
+            delayed(_save)(scenes, graph, file, span, seed)
+            for file, span in spans.items()
             if not file.exists()
         ]
         drawn = Parallel(-1, return_as="generator_unordered")(missing)
-        list(tqdm(drawn, "windows", len(missing), unit_scale=SHARD, mininterval=5))
-        return cls([np.asarray(np.load(file, mmap_mode="r")) for file in files])
+        list(tqdm(drawn, "windows", len(missing), unit_scale=size, mininterval=5))
+        return cls(list(spans))
+
+    @cached_property
+    def _parts(self) -> list[Records]:
+        return [np.asarray(np.load(file, mmap_mode="r")) for file in self.files]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Reach a worker process as paths, not as a copy of the examples."""
+        return Pool, (self.files,)
 
     def column(self, name: str) -> NDArray[Any]:
-        return np.concatenate([shard[name] for shard in self.shards])
+        return np.concatenate([part[name] for part in self._parts])
 
     def features(self, indices: NDArray[np.int64]) -> NDArray[np.float16]:
-        return np.stack([self.shards[i // SHARD]["features"][i % SHARD] for i in indices.tolist()])
+        places = (divmod(index, len(self._parts[0])) for index in indices.tolist())
+        return np.stack([self._parts[part]["features"][row] for part, row in places])
 
 
-def _save(scenes: Scenes, graph: Path, file: Path, count: int, seed: Sequence[int]) -> None:
+def _save(scenes: Scenes, graph: Path, file: Path, span: range, seed: int) -> None:
     with FileLock(file.with_suffix(".lock")):
-        if not file.exists():
-            np.save(file.with_suffix(".partial.npy"), _records(scenes, graph, count, seed))
-            file.with_suffix(".partial.npy").rename(file)
+        if file.exists():
+            return
+        with replacing(file) as unfinished, unfinished.open("wb") as out:
+            for start in span[::SHARD]:
+                count = min(SHARD, span.stop - start)
+                records = _records(scenes, graph, count, [seed, start // SHARD])
+                if start == span.start:
+                    header = npy.header_data_from_array_1_0(records) | {"shape": (len(span),)}
+                    npy.write_array_header_1_0(out, header)
+                out.write(records.tobytes())
 
 
 def _records(scenes: Scenes, graph: Path, count: int, seed: Sequence[int]) -> Records:

@@ -41,6 +41,7 @@ def run(params: Ingest, *, out: Path) -> None:
                 rows = slice(*first_row[first_take[index : index + 2]])
                 audio *= FULL_SCALE / max(1, np.abs(audio).max())  # resampling can overshoot
                 x[rows, 0] = np.rint(audio).reshape(-1, AUDIO_RATE_HZ)
+                x.flush()  # After a power cut, zeros must not pass for a recording.
                 done.touch()
 
         jobs = params.workers or SESSIONS_PER_CORE * cpu_count()
@@ -67,7 +68,7 @@ def run(params: Ingest, *, out: Path) -> None:
 
 def occupied_band(seconds: NDArray[np.int16]) -> tuple[float, float]:
     """Return the frequencies in Hz between which 99 % of the power of one-second rows lies."""
-    tapered = seconds * np.hanning(AUDIO_RATE_HZ)
-    below = (np.abs(np.fft.rfft(tapered)) ** 2).sum(axis=0).cumsum()
+    taper, minutes = np.hanning(AUDIO_RATE_HZ), np.split(seconds, range(60, len(seconds), 60))
+    below = np.cumsum(sum((np.abs(np.fft.rfft(each * taper)) ** 2).sum(axis=0) for each in minutes))
     low, high = np.searchsorted(below, below[-1] * np.array([0.005, 0.995]))
     return float(low), float(high)

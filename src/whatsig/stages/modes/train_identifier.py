@@ -5,6 +5,7 @@ from, so each run draws a pool of fresh examples from the policy, once, and make
 """
 
 import uuid
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -65,8 +66,8 @@ def draw_pool(params: Identifier, job: Job) -> tuple[Pool, Path]:
     if not graph.exists():
         graph.parent.mkdir(parents=True, exist_ok=True)
         model = graphs.to_onnx(Features(), torch.ones(9, views.ROW), ["features"])
-        onnx.save(model, partial := graph.with_stem(f"partial-{uuid.uuid4()}"))
-        partial.rename(graph)
+        onnx.save(model, unfinished := graph.with_stem(f"partial-{uuid.uuid4()}"))
+        unfinished.rename(graph)
     weights = {label: params.weights.get(label, 1.0) for label in labels_of(job)}
     scenes = Scenes(job.corpus, list(job.policy.identifier.values()), weights)
     return Pool.draw(scenes, graph, params.windows, job.seed, graph.parent), graph
@@ -78,9 +79,6 @@ def train_on(
     """Train on some examples of a pool. The model's labels are the ones that they have."""
     known, y = np.unique(pool.column("y")[used], return_inverse=True)
     prior, edges = np.bincount(y) / len(y), pool.column("edges")[used]
-
-    def make_batch(indices: NDArray[np.int64], _: np.random.Generator) -> list[NDArray[Any]]:
-        return [pool.features(used[indices]), y[indices], edges[indices]]
 
     rows, extract = rows_of(job.sets, Split.VALIDATION, *TEST_CONDITIONS), extractor(graph)
     rows = rows[np.isin(job.sets["y"][rows], known)]
@@ -97,7 +95,7 @@ def train_on(
 
     history = fit(
         NameAndLocate(head),
-        make_batch,
+        partial(_batch, pool, used, y, edges),
         examples=len(used),
         validate=lambda: -loss(logits_of(head, held_out)),
         schedule=params.schedule,
@@ -122,6 +120,17 @@ def train_on(
     provenance = {**job.provenance, "steps": history.step, "cpu_s": cpu_s}
     card = Card("identifier", names, frontend, provenance)
     write_bundle(graphs.chain(onnx.load(graph), learned), card, bundle)
+
+
+def _batch(
+    pool: Pool,
+    used: NDArray[np.intp],
+    y: NDArray[np.intp],
+    edges: NDArray[np.float32],
+    indices: NDArray[np.int64],
+    _: np.random.Generator,
+) -> list[NDArray[Any]]:
+    return [pool.features(used[indices]), y[indices], edges[indices]]
 
 
 def _limit_doubt(head: Head, known: Tensor, is_mode: Tensor, share: float) -> None:

@@ -1,6 +1,8 @@
 """Train one of the paper's networks, by its recipe."""
 
 import time
+from dataclasses import dataclass
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -10,12 +12,13 @@ from numpy.typing import NDArray
 from whatsig.bundle import Card
 from whatsig.channel import paper
 from whatsig.datasets import audio
-from whatsig.datasets.audio import Style
-from whatsig.datasets.store import Split
+from whatsig.datasets.audio import Recording, Style
+from whatsig.datasets.store import Dataset, Split
 from whatsig.evaluation.modes import paper_classes
 from whatsig.identify.classify import PAPER_RATE_HZ, to_paper_rate
 from whatsig.models.scan import define_scan
 from whatsig.models.spectrogram import SpectrogramNetwork
+from whatsig.params.channel import PaperChannel
 from whatsig.params.modes import PaperNetwork
 from whatsig.recordings import AUDIO_RATE_HZ
 from whatsig.stages.modes.augment import PAPER, paper_recordings, rows_of
@@ -30,49 +33,87 @@ COPIES = 6
 """An epoch has each window five times with fresh augmentations, and once without."""
 
 
+@dataclass(frozen=True)
+class Windows:
+    """Makes a batch of training windows and their labels. Each window has `COPIES` numbers."""
+
+    corpus: Dataset
+    recordings: list[Recording]
+    target: dict[int, int]
+    """The network's output for each of the corpus's labels."""
+    seconds: int
+    channel: PaperChannel
+
+    @cached_property
+    def _firsts(self) -> NDArray[np.int64]:
+        """The number of each recording's first window, and then the count of all."""
+        return np.cumsum([0, *((r.stop - r.start) // self.seconds for r in self.recordings)])
+
+    def __len__(self) -> int:
+        return COPIES * int(self._firsts[-1])
+
+    def __call__(
+        self, numbers: NDArray[np.int64], rng: np.random.Generator
+    ) -> tuple[NDArray[np.float32], NDArray[np.int64]]:
+        copies, positions = np.divmod(numbers, self._firsts[-1])
+        which, length = (
+            self._firsts.searchsorted(positions, "right") - 1,
+            self.seconds * AUDIO_RATE_HZ,
+        )
+        chosen = [self.recordings[index] for index in which]
+        starts = (positions - self._firsts[which]) * length
+        clean = [
+            audio.window(self.corpus, *place, length) for place in zip(chosen, starts, strict=True)
+        ]
+        x = paper.with_noise_class(np.stack(clean), rng)
+        x[copies > 0] = paper.augment(x[copies > 0], self.channel, rng)
+        return to_paper_rate(x), np.array([self.target[each.label] for each in chosen])
+
+
+def _batch(
+    windows: Windows,
+    numbers: NDArray[np.int64],
+    indices: NDArray[np.int64],
+    rng: np.random.Generator,
+) -> tuple[NDArray[np.float32], NDArray[np.int64]]:
+    return windows(numbers[indices], rng)
+
+
 def train(params: PaperNetwork, job: Job, bundle: Path) -> None:
     """It learns the paper's classes alone, whatever else the corpus has."""
-    classes, length = job.corpus.metadata.classes, params.duration_s * AUDIO_RATE_HZ
-    labels = paper_classes(classes)
+    classes, labels = job.corpus.metadata.classes, paper_classes(job.corpus.metadata.classes)
     target = {classes.index(name): index for index, name in enumerate(labels)}
-    windows = [
-        (recording, offset)
-        for recording in paper_recordings(job.corpus, Split.TRAIN, Style.RANDOM)
-        for offset in range(0, len(audio.samples(job.corpus, recording)) - length + 1, length)
-    ]
-    examples = np.random.default_rng(job.seed).permutation(COPIES * len(windows))[: params.windows]
+    recordings = paper_recordings(job.corpus, Split.TRAIN, Style.RANDOM)
     channel = paper.without(job.policy.paper, params.without)
-
-    def make_batch(
-        indices: NDArray[np.int64], rng: np.random.Generator
-    ) -> tuple[NDArray[np.float32], NDArray[np.int64]]:
-        copies, positions = np.divmod(examples[indices], len(windows))
-        chosen = [windows[position] for position in positions]
-        clean = np.stack([audio.window(job.corpus, each, start, length) for each, start in chosen])
-        x = paper.with_noise_class(clean, rng)
-        x[copies > 0] = paper.augment(x[copies > 0], channel, rng)
-        return to_paper_rate(x), np.array([target[recording.label] for recording, _ in chosen])
+    windows = Windows(job.corpus, recordings, target, params.duration_s, channel)
+    examples = np.random.default_rng(job.seed).permutation(len(windows))[: params.windows]
 
     rows = rows_of(job.sets, Split.VALIDATION, PAPER)
     count = min(params.validation_windows or len(rows), len(rows))
-    rows = rows[np.arange(count) * len(rows) // count]
-    held_out = to_paper_rate(job.sets["x"][rows, 0, :length].astype(np.float32))
+    rows, size = rows[np.arange(count) * len(rows) // count], params.schedule.batch_size
+
+    def held_out(some: NDArray[np.intp]) -> NDArray[np.float32]:
+        length = params.duration_s * AUDIO_RATE_HZ
+        return to_paper_rate(job.sets["x"][some, 0, :length].astype(np.float32))
+
+    example = torch.from_numpy(held_out(rows[[0, -1]]))
     network = SpectrogramNetwork(
-        params.network, len(labels), params.n_fft, params.pretrained, held_out.shape[1]
+        params.network, len(labels), params.n_fft, params.pretrained, example.shape[1]
     )
 
     truth, accuracies = torch.tensor([target[label] for label in job.sets["y"][rows]]), []
 
     def validate() -> float:
         """Early stopping watches the validation loss."""
-        logits = torch.from_numpy(logits_of(network, held_out, params.schedule.batch_size))
+        batches = (held_out(rows[start : start + size]) for start in range(0, count, size))
+        logits = torch.cat([torch.from_numpy(logits_of(network, each, size)) for each in batches])
         accuracies.append((logits.argmax(1) == truth).double().mean().item())
         return -torch.nn.functional.cross_entropy(logits, truth).item()
 
     started = time.process_time()
     history = fit(
         CrossEntropy(network),
-        make_batch,
+        partial(_batch, windows, examples),
         examples=len(examples),
         validate=validate,
         schedule=params.schedule,
@@ -94,4 +135,4 @@ def train(params: PaperNetwork, job: Job, bundle: Path) -> None:
     if isinstance(params.pretrained, Path):
         spent["checkpoint_hash"] = content_digest(params.pretrained)
     card = Card("spectrogram", labels, frontend, {**job.provenance, **spent})
-    write_bundle(define_scan(to_onnx(network, torch.from_numpy(held_out[:2]))), card, bundle)
+    write_bundle(define_scan(to_onnx(network, example)), card, bundle)
