@@ -1,0 +1,1 @@
+"""The parts of speed.py. Each has `run(bench)`, which prints one table."""
