@@ -13,7 +13,7 @@ from timings.bench import STAGES, Bench, params
 from whatsig.datasets.store import Split, allocate, open_dataset, write_dataset
 from whatsig.stages.output import write_receipt
 
-CAP_BYTES, DATA_BYTES = 1500 * 10**6, 2000 * 10**6
+CAP_BYTES, DATA_BYTES = 2000 * 10**6, 2500 * 10**6
 FRAME_LENGTH = 1024
 
 

@@ -45,9 +45,9 @@ def augment(audio: Real, channel: PaperChannel, rng: np.random.Generator) -> Rea
         audio = impair.to_audio(impair.shift(impair.to_spectrum(audio), bins))
     time = np.arange(length) / AUDIO_RATE_HZ
     for band, sizes in channel.tones:
-        tones = rng.uniform(*band, rows), rng.random(rows), column(rng.uniform(*sizes, rows))
-        for row, hz, phase, size in zip(audio, *tones, strict=True):  # A row stays in the cache.
-            row += size * np.sin(impair.radians(hz * time + phase))
+        hz, phase = rng.uniform(band[0], band[1], rows), rng.random(rows)
+        for row, size in enumerate(column(rng.uniform(*sizes, rows))):  # A row stays in the cache.
+            audio[row] += size * np.sin(impair.radians(hz[row] * time + phase[row]))
     if channel.snr_db:
         whole_band = impair.power(audio) * (AUDIO_RATE_HZ / 2 / NOISE_BANDWIDTH_HZ)
         deviation = np.sqrt(whole_band) / impair.amplitude(rng.uniform(*channel.snr_db, rows))

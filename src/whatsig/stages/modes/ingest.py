@@ -10,6 +10,7 @@ from tqdm import tqdm
 from whatsig import catalog
 from whatsig.datasets.audio import FULL_SCALE
 from whatsig.datasets.store import Metadata, allocate, write_dataset
+from whatsig.durable import sync
 from whatsig.params.corpus import Ingest
 from whatsig.recordings import AUDIO_RATE_HZ
 from whatsig.sources import corpus
@@ -41,7 +42,7 @@ def run(params: Ingest, *, out: Path) -> None:
                 rows = slice(*first_row[first_take[index : index + 2]])
                 audio *= FULL_SCALE / max(1, np.abs(audio).max())  # resampling can overshoot
                 x[rows, 0] = np.rint(audio).reshape(-1, AUDIO_RATE_HZ)
-                x.flush()  # After a power cut, zeros must not pass for a recording.
+                sync(folder / "x.npy")  # After a power cut, zeros must not pass for audio.
                 done.touch()
 
         jobs = params.workers or SESSIONS_PER_CORE * cpu_count()
