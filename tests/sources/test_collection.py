@@ -79,6 +79,20 @@ def test_annotations_outrank_folders_that_are_not_classes(tmp_path):
     ]
 
 
+def test_folders_and_annotations_may_name_the_same_classes(tmp_path):
+    sigmf(tmp_path / "x", ("A", 0, 400), ("B", 400, 400))
+    touch(tmp_path, "a/1.cf32", "c/1.cf32")
+    assert [item.label.upper() for item in collect(tmp_path).items] == ["A", "C", "A", "B"]
+
+
+def test_a_lone_folder_around_classes_of_iq_is_no_class(tmp_path):
+    touch(
+        tmp_path, "iq/all/a/1.cf32", "iq/all/b/1.cf32", "audio/mode/a/1.wav", "audio/mode/b/1.wav"
+    )
+    assert collect(tmp_path / "iq").classes == ["a", "b"]
+    assert collect(tmp_path / "audio").classes == ["mode"]
+
+
 def test_one_label_throughout_only_marks_the_bursts(tmp_path):
     sigmf(tmp_path / "a/x", ("burst", 0, 500))
     sigmf(tmp_path / "b/x", ("burst", 0, 500))

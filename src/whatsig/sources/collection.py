@@ -1,8 +1,6 @@
 """A user's recordings and their labels: a folder per class, annotated SigMF, or a table."""
 
 import os
-import unicodedata
-from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -13,12 +11,10 @@ from whatsig.recordings import sigmf_files
 from whatsig.recordings.examples import SUFFIXES, open_example
 from whatsig.recordings.examples import Item as Item
 from whatsig.recordings.recording import Hints
-from whatsig.sources.label_tables import TABLES, Files, NoLabels, folded, read_table
+from whatsig.sources.label_tables import TABLES, Files, NoLabels, read_table
+from whatsig.sources.labels import as_label, by_folder, folded, one_spelling
 
-MOST_FILES, DEEPEST, LONGEST_LABEL = 500_000, 32, 200
-NO_LABEL = {"", "unlabelled", "unlabeled", "unknown", "?", "-", "-1", "n/a", "#n/a"}
-NO_CLASS = set("labelled labeled train training val valid validation test testing".split())
-"""Folders that only hold the folders of classes."""
+MOST_FILES, DEEPEST = 500_000, 32
 SYSTEM_FOLDERS = {"__MACOSX", "$RECYCLE.BIN", "System Volume Information", "@eaDir"}
 
 
@@ -31,6 +27,8 @@ class Collection:
     """Whether the recordings are audio, and not I/Q."""
     skipped: tuple[str, ...] = ()
     """A line for each unlabelled file that is left out: unreadable, or of the other kind."""
+    hints: Hints | None = None
+    """With which its files were opened."""
 
 
 def collect(path: Path, hints: Hints | None = None) -> Collection:
@@ -43,7 +41,7 @@ def collect(path: Path, hints: Hints | None = None) -> Collection:
         listed = _listed(path, files) if is_table else _table_in(path, files)
         found, audio, faults = _open_all(files, listed or [], hints)
         if listed is None and path.is_dir():
-            found = _by_folder(folder, found)
+            found = by_folder(folder, found, unwrap=not any(audio.values()))
         labelled = {item.file for item in found if item.label}
         for file in sorted(faults):
             if file in labelled or (not labelled or file.suffix.lower() in sigmf_files.SUFFIXES):
@@ -63,9 +61,9 @@ def collect(path: Path, hints: Hints | None = None) -> Collection:
             raise WhatsigError(f"mixes audio ({kinds[True]}) and I/Q ({kinds[False]})")
         for file in (file for file in audio if audio[file] not in kinds):
             faults[file] = f"{file}: {'audio among I/Q' if audio[file] else 'I/Q among audio'}"
-        items = _one_spelling([item for item in found if item.file not in faults])
+        items = one_spelling([item for item in found if item.file not in faults])
     classes = sorted({item.label for item in items if item.label})
-    return Collection(classes, items, True in kinds, tuple(faults.values()))
+    return Collection(classes, items, True in kinds, tuple(faults.values()), hints)
 
 
 def recordings_in(folder: Path) -> list[Path]:
@@ -118,7 +116,7 @@ def _listed(table: Path, files: list[Path], guess: bool = True) -> list[Item]:
     with reading(table):
         for line, item in read_table(table, Files(table.parent, files), guess):
             file = known.setdefault(os.path.realpath(item.file), item.file)
-            label, key = _label(item.label), replace(item, file=file, label=None)
+            label, key = as_label(item.label), replace(item, file=file, label=None)
             first, earlier = rows.setdefault(key, (line, label))
             if label and earlier and folded(label) != folded(earlier):
                 raise WhatsigError(
@@ -142,7 +140,7 @@ def _open_all(
             with reading(file):
                 opened = open_example(file, hints)
                 notes = [] if rows[file] else opened.annotations()
-                rows[file] += [replace(item, label=_label(item.label)) for item in notes]
+                rows[file] += [replace(item, label=as_label(item.label)) for item in notes]
         except WhatsigError as error:
             faults[file] = str(error)
             continue
@@ -154,43 +152,3 @@ def _open_all(
         faults.pop(file, None)
         audio.pop(file, None)
     return [item for file in sorted(rows) for item in rows[file] or [Item(file)]], audio, faults
-
-
-def _by_folder(root: Path, items: list[Item]) -> list[Item]:
-    """Label items by their folders, unless annotations show that these are not classes."""
-    named = [(item, *_folder_label(item.file.relative_to(root).parts[:-1])) for item in items]
-    annotated = [
-        (folded(i.label), folded(name or "")) for i, name, no in named if i.label and not no
-    ]
-    if (
-        len({label for label, _ in annotated}) == 1
-        and len({name for _, name, _ in named if name}) > 1
-    ):
-        annotated = []  # One label throughout, such as "burst", only marks where the signal is.
-    if any(label != name for label, name in annotated):
-        return [replace(item, label=None) if no else item for item, _, no in named]
-    return [replace(item, label=name) for item, name, _ in named]
-
-
-def _folder_label(parts: tuple[str, ...]) -> tuple[str | None, bool]:
-    """Return the class that a file's folders name, and whether they say that it has none."""
-    if any(_label(part.strip("_")) is None for part in parts):
-        return None, True
-    while len(parts) > 1 and folded(parts[0]) in NO_CLASS:
-        parts = parts[1:]
-    return _label(parts[0]) if parts else None, False
-
-
-def _label(text: str | None) -> str | None:
-    label = " ".join(unicodedata.normalize("NFC", text or "").split())
-    if len(label) > LONGEST_LABEL:
-        raise WhatsigError(f"a label has over {LONGEST_LABEL} characters: {label!r:.40}")
-    return None if folded(label) in NO_LABEL else label.encode(errors="replace").decode()
-
-
-def _one_spelling(items: list[Item]) -> list[Item]:
-    """Of labels that differ only in case, the commonest stands for all."""
-    spelling: dict[str, str] = {}
-    for label, _ in Counter(item.label for item in items if item.label).most_common():
-        spelling.setdefault(folded(label), label)
-    return [replace(item, label=item.label and spelling[folded(item.label)]) for item in items]

@@ -5,7 +5,6 @@ import csv
 import io
 import math
 import re
-import unicodedata
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
@@ -14,6 +13,7 @@ from pathlib import Path, PureWindowsPath
 from whatsig.errors import WhatsigError
 from whatsig.recordings import sigmf_files
 from whatsig.recordings.examples import SUFFIXES, Item
+from whatsig.sources.labels import folded
 
 TABLES = (".csv", ".tsv", ".tab", ".txt")
 LARGEST_BYTES, MOST_ROWS, MOST_COLUMNS = 16 * 2**20, 500_000, 200
@@ -31,11 +31,6 @@ Row = tuple[int, list[str]]
 
 class NoLabels(WhatsigError):
     """A file that is no table of labels at all."""
-
-
-def folded(text: str) -> str:
-    """Make texts equal that differ in case, in spacing, or in how their accents are encoded."""
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
 class Files:

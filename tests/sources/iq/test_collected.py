@@ -51,6 +51,12 @@ def test_every_format_and_rate_gives_the_same_frames(tmp_path, ingested):
         ingested(tmp_path)
 
 
+def test_a_wav_that_looks_like_stereo_is_iq_among_others(tmp_path, ingested):
+    save(tmp_path / "a/1.wav", signal(3e3, 48e3, 0.1), 48e3)
+    save(tmp_path / "b/1.wav", signal(3e3, 48e3, 0.1).real * np.complex64(1 + 1j), 48e3)
+    assert frequencies(ingested(tmp_path)) == {"a/1.wav": 3e3, "b/1.wav": 0}
+
+
 def test_the_rate_is_not_lowered_past_a_signal(tmp_path, ingested):
     save(tmp_path / "a/250ksps.cf32", signal(30e3, 250e3))
     save(tmp_path / "b/1Msps.cf32", signal(300e3))

@@ -10,17 +10,12 @@ from whatsig.params.iq_sources import File
 from whatsig.recordings import AUDIO_RATE_HZ
 from whatsig.recordings.examples import open_example
 from whatsig.recordings.excerpts import excerpts, holds_samples
-from whatsig.recordings.recording import Hints
 from whatsig.sources.collection import Collection
 
 IQ_FRAME, AUDIO_FRAME = 128, 1024
 PROBED_ITEMS = 100
 OVERSAMPLING = 4
 """Signals that are cut out of a crowded band keep at least so many samples a second per hertz."""
-
-
-def hints_of(params: File) -> Hints:
-    return Hints(rate_hz=params.sample_rate_hz, datatype=params.datatype, iq=params.iq)
 
 
 def choose_framing(collection: Collection, params: File) -> Framing:
@@ -33,7 +28,7 @@ def choose_framing(collection: Collection, params: File) -> Framing:
     rates, lengths, widths, crowded, needed_hz = set(), set(), [], False, 0.0
     for item in (item for item in labelled if item in probed):
         with reading(item.file):
-            opened = open_example(item.file, hints_of(params))
+            opened = open_example(item.file, collection.hints)
             if opened.array is not None and not holds_samples(opened.array):
                 lengths.add(as_frames(opened.array).shape[2])
                 continue

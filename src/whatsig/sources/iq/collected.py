@@ -24,7 +24,7 @@ from whatsig.recordings.excerpts import excerpts, holds_samples
 from whatsig.recordings.sigmf_files import check_hash
 from whatsig.sources.collection import Collection
 from whatsig.sources.iq.arrays import index_names
-from whatsig.sources.iq.choose_framing import choose_framing, hints_of
+from whatsig.sources.iq.choose_framing import choose_framing
 from whatsig.sources.iq.source import CHUNK_SAMPLES, Source
 
 MOST_FRAMES_AN_ITEM, FEWEST_FRAMES_AN_ITEM = 4096, 8
@@ -46,7 +46,7 @@ def read_collection(collection: Collection, params: File, stack: ExitStack) -> S
         items = list(group)
         try:
             with reading(file):
-                opened = open_example(file, hints_of(params))
+                opened = open_example(file, collection.hints)
                 original = originals.of(opened)
                 if opened.array is not None and not holds_samples(opened.array):
                     of_frames.add(file)

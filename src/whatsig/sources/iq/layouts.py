@@ -6,9 +6,9 @@ from whatsig.errors import WhatsigError
 from whatsig.identify.frames import load_npz
 from whatsig.params.iq_sources import File
 from whatsig.recordings import sigmf_files
+from whatsig.recordings.recording import Hints
 from whatsig.sources.collection import Collection, collect
 from whatsig.sources.iq.arrays import named_arrays, npy_pairs, npy_sets, read_mat
-from whatsig.sources.iq.choose_framing import hints_of
 from whatsig.sources.iq.collected import read_collection
 from whatsig.sources.iq.pickles import read_pickle
 from whatsig.sources.iq.radioml import radioml_2016, radioml_2018
@@ -23,7 +23,8 @@ def collection_of(params: File) -> Collection | None:
         arrays = any(labels.exists() for pairs in npy_sets(path).values() for _, labels in pairs)
     else:
         arrays = path.suffix.lower() not in TABLES and not sigmf_files.is_sigmf(path)
-    return None if arrays else collect(path, hints_of(params))
+    hints = Hints(rate_hz=params.sample_rate_hz, datatype=params.datatype, iq=params.iq)
+    return None if arrays else collect(path, hints)
 
 
 def read_file(params: File, stack: ExitStack, collection: Collection | None = None) -> Source:
