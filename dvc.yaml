@@ -147,6 +147,7 @@ stages:
       - src/whatsig/identify/signal.py
       - src/whatsig/identify/stream.py
       - src/whatsig/identify/sweep.py
+      - src/whatsig/identify/threads.py
       - src/whatsig/identify/track.py
       - src/whatsig/identify/verify
       - src/whatsig/identify/views.py
@@ -188,6 +189,7 @@ stages:
       - src/whatsig/sources/collection.py
       - src/whatsig/sources/iq
       - src/whatsig/sources/label_tables.py
+      - src/whatsig/sources/labels.py
       - src/whatsig/stages/iq/ingest.py
     outs:
       - out/${profile}/iq/ingest
@@ -226,7 +228,20 @@ stages:
       - out/${profile}/iq/augment
       - src/whatsig/channel/iq_views.py
       - src/whatsig/datasets/store.py
-      - src/whatsig/models/iq
+      - src/whatsig/models/iq/awn.py
+      - src/whatsig/models/iq/cvcnn.py
+      - src/whatsig/models/iq/flacl.py
+      - src/whatsig/models/iq/hcgdnn.py
+      - src/whatsig/models/iq/icamcnet.py
+      - src/whatsig/models/iq/informer.py
+      - src/whatsig/models/iq/mcldnn.py
+      - src/whatsig/models/iq/parts.py
+      - src/whatsig/models/iq/petcgdnn.py
+      - src/whatsig/models/iq/recurrent.py
+      - src/whatsig/models/iq/semiamc.py
+      - src/whatsig/models/iq/statistics/phasors.py
+      - src/whatsig/models/iq/statistics/symbols.py
+      - src/whatsig/models/iq/tcssamr.py
       - src/whatsig/params/base.py
       - src/whatsig/params/iq.py
       - src/whatsig/params/iq_sources.py

@@ -21,7 +21,7 @@ from whatsig.errors import WhatsigError, first_fault
 @click.option(
     "--out", type=Path, required=True, help="A new or empty folder for the model and its report."
 )
-@click.option("--method", default="flacl", help="flacl, flacl-scratch, awn, cvcnn, ...")
+@click.option("--method", help="invariant (the default for I/Q), flacl, awn, cvcnn, ...")
 @click.option(
     "--labels", default=1.0, help="The share of the training split that keeps its labels."
 )
@@ -31,7 +31,13 @@ from whatsig.errors import WhatsigError, first_fault
     "--augment",
     default="time-warp,rotation,inversion,dropout",
     metavar="NAME,...",
-    help="Augmentations of labelled frames; '' for none.",
+    help="Augmentations for the papers' methods; '' for none.",
+)
+@click.option(
+    "--carrier",
+    type=click.Choice(["auto", "nuisance", "evidence"]),
+    default="auto",
+    help="Whether a signal's offset from the centre says anything about its class.",
 )
 @click.option("--frame-length", type=int, help="Samples in a frame: 128 of I/Q, 1024 of audio.")
 @recording_options
@@ -52,11 +58,12 @@ from whatsig.errors import WhatsigError, first_fault
 def learn(
     dataset: Path,
     out: Path,
-    method: str,
+    method: str | None,
     labels: float,
     minutes: float,
     seed: int,
     augment: str,
+    carrier: str,
     frame_length: int | None,
     rate: str | None,
     datatype: str | None,
@@ -76,6 +83,7 @@ def learn(
 
     cutting = {"frame_length": frame_length, "group_by": group_by}
     hints = {"sample_rate_hz": parse_all_hz(rate)[0], "datatype": datatype, "iq": iq}
+    policy = {"finetune": augment.replace(",", " ").split(), "carrier": carrier}
     try:
         learned = learn_from(
             File.model_validate({"kind": "file", "path": dataset, **cutting, **hints}),
@@ -84,7 +92,7 @@ def learn(
             labels=labels,
             minutes=minutes,
             seed=seed,
-            policy=Policy.model_validate({"finetune": augment.replace(",", " ").split()}),
+            policy=Policy.model_validate(policy),
             register_as=register_as,
             tracking=Tracking(uri=tracking_uri),
             started=started,

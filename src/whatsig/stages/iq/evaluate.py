@@ -61,6 +61,7 @@ def run(params: Evaluate, data: Path, models: Path, *, out: Path, tracking: Trac
             "model": best.name,
             **{"accuracy": None, "kappa": None, **scores},
             "test_frames": len(predicted),
+            "unknown_share": found.unknown_share,
             "recording_accuracy": by_recording,
             "test_recordings": recordings,
             "methods": {name: asdict(summary) for name, summary in summaries.items()},
@@ -71,7 +72,11 @@ def run(params: Evaluate, data: Path, models: Path, *, out: Path, tracking: Trac
         }
         write_json(folder / METRICS_FILE, metrics)
         first, *figures = sections(test, summaries, results[best.name])
-        parts = [first, *([label_next_section(found.label_next)] if found.label_next else [])]
+        parts = [
+            first,
+            _model(best, found.unknown_share),
+            *([label_next_section(found.label_next)] if found.label_next else []),
+        ]
         parts += [classes_section(classes), *figures, *_training(runs, splits), _data(splits)]
         if skipped:
             parts.append(Section("Left out", table=[{"What, and why": line} for line in skipped]))
@@ -108,6 +113,21 @@ def result(record: Run, predicted: NDArray[np.int64], models: Path | None = None
     cost = measure_cost(models / record.name / MODEL_FOLDER) if models else None
     identity = record.method, record.title, record.seed
     return Result(*identity, record.parameters, seconds, predicted, cost)
+
+
+def _model(record: Run, unknown_share: float | None) -> Section:
+    sentences = [f"{record.title}, seed {record.seed}."]
+    if record.retuned is not None:
+        use = "ignores" if record.retuned else "takes as evidence"
+        sentences.append(f"It {use} a signal's offset from the centre.")
+    if periods := " and ".join(f"{period:.3g}" for period in record.symbol_periods):
+        sentences.append(f"It found symbols of {periods} samples.")
+    if unknown_share is not None:
+        sentences.append(
+            f"The scores are for a forced choice; left free, it calls {100 * unknown_share:.2f} % "
+            "of the test frames unknown."
+        )
+    return Section("The model", " ".join(sentences))
 
 
 def _training(runs: list[Run], splits: Splits) -> Iterator[Section]:

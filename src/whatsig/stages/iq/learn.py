@@ -19,12 +19,12 @@ from whatsig.params.base import Tracking
 from whatsig.registry.register import register
 from whatsig.sources.iq.layouts import collection_of
 from whatsig.stages.iq import augment, evaluate, ingest
-from whatsig.stages.iq.budget import train
+from whatsig.stages.iq.budget import train, validation_share
 from whatsig.stages.iq.runs import MODEL_FOLDER
 from whatsig.stages.output import digest, receipt
 from whatsig.stages.workspace import SCRATCH, workspace
 from whatsig.training import ranks
-from whatsig.training.methods import find_method
+from whatsig.training.methods import DEFAULT_METHOD, find_method
 
 SAMPLES_A_MINUTE = 2**23
 """No more than this is cut from recordings, so that reading them takes little of the time."""
@@ -47,7 +47,7 @@ def learn(
     source: iq_sources.File,
     out: Path,
     *,
-    method: str = "flacl",
+    method: str | None = None,
     labels: float = 1.0,
     minutes: float = 10.0,
     seed: int = 0,
@@ -67,8 +67,9 @@ def learn(
     if ranks.count() > 1:
         raise WhatsigError("learn is one process; under torchrun, use `whatsig stage`")
     deadline = (started or time.monotonic()) + 60 * minutes
-    find_method(method)
-    split = iq.Augment(labels=labels, seed=seed, policy=policy or iq.Policy())
+    find_method(method := method or DEFAULT_METHOD)
+    policy, validation = policy or iq.Policy(), validation_share(method)
+    split = iq.Augment(validation=validation, labels=labels, seed=seed, policy=policy)
     iq.Evaluate(register_as=register_as)  # Refuses a bad name now, and not after the training.
     _require_empty(out)
     collection = collection_of(source)

@@ -11,6 +11,7 @@ from whatsig.datasets.store import UNLABELLED, Split
 from whatsig.evaluation.iq_reference import disturbed, fit_reference, medians_by
 from whatsig.evaluation.label_next import Suggestion, worth_labelling
 from whatsig.identify.frames import frame_outputs
+from whatsig.identify.framing import evenly
 from whatsig.identify.unknown import Reference, sureness
 from whatsig.stages.iq.runs import Splits
 
@@ -25,9 +26,21 @@ SHORT_FRAME = 256
 class Survey:
     reference: Reference
     label_next: list[Suggestion]
+    unknown_share: float | None
+    """Of test frames, which have no say in the reference."""
 
 
 def survey(model: Bundle, splits: Splits) -> Survey:
+    reference, suggestions = _of_training(model, splits)
+    test = splits.data["x"][splits.test_rows]
+    if not len(test):
+        return Survey(reference, suggestions, None)
+    most = int(OTHER_FRAMES[0] * min(1, SHORT_FRAME / splits.frame_length))
+    novelty = reference.novelty(_outputs(model, test[evenly(len(test), most)])[1])
+    return Survey(reference, suggestions, float(np.mean(reference.excess(novelty[:, None]) > 0)))
+
+
+def _of_training(model: Bundle, splits: Splits) -> tuple[Reference, list[Suggestion]]:
     data, rng = splits.data, np.random.default_rng(0)
     x, y, group = data["x"], np.asarray(data["y"]), np.asarray(data["group"])
     item = np.asarray(data.arrays.get("item", group))
@@ -51,7 +64,7 @@ def survey(model: Bundle, splits: Splits) -> Survey:
     reference = fit_reference(views, y[labelled], group[labelled], embeddings, item[others])
     names = _names(splits, item[others[wanting]])
     if not names:
-        return Survey(reference, [])
+        return reference, []
     member = np.unique(item[others[wanting]], return_inverse=True)[1]
     shares, embeddings = _means(member, softmax(logits[wanting])), embeddings[wanting]
     novelty = medians_by(member, reference.novelty(embeddings))
@@ -67,7 +80,7 @@ def survey(model: Bundle, splits: Splits) -> Survey:
         Suggestion.of(names[i], splits.classes[shares[i].argmax()], shares[i].max(), unlike[i])
         for i in chosen
     ]
-    return Survey(reference, suggestions)
+    return reference, suggestions
 
 
 def _turns(keys: NDArray[Any]) -> NDArray[np.int64]:
