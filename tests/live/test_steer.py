@@ -16,7 +16,7 @@ from whatsig.identify.signal import Signal
 from whatsig.live.follow import Update
 from whatsig.live.steer import Steering, connect
 from whatsig.sources.fldigi import headless
-from whatsig.sources.fldigi.transmit import ISOLATE, SYSTEM_PATH
+from whatsig.sources.fldigi.isolation import ISOLATE, SYSTEM_PATH
 
 
 def operate(home, pcm):
@@ -142,6 +142,20 @@ def test_it_waits_for_the_end_of_a_transmission_and_for_a_lost_fldigi():
     assert run(steering, range(10, 20), (1, "cw", 700, 0)) == ["fldigi has stopped answering"]
     fldigi.state = "RX"
     assert run(steering, range(20, 30), (1, "cw", 700, 0)) == ["fldigi is set to CW at 700 Hz"]
+
+
+def test_a_hung_fldigi_is_not_waited_for_at_every_tick():
+    steering, tries = Steering(fldigi := Fldigi()), []
+    fldigi.state, fldigi.modem.get_name = "gone", lambda: tries.append(1) or fldigi.answer()
+    run(steering, range(30), (1, "cw", 700, 0))
+    assert len(tries) == 3
+
+
+def test_it_says_when_fldigi_keeps_a_mode_at_its_own_carrier():
+    fldigi = Fldigi()
+    fldigi.modem.set_carrier = lambda hz: None  # as in IFKP, by default
+    (notice,) = run(Steering(fldigi), range(5), (1, "ifkp", 900, 9))
+    assert "at 1500 Hz, but its settings keep it from the signal at 900 Hz" in notice
 
 
 @pytest.mark.parametrize(("rig", "reverse"), [("USB", True), ("LSB", False)])

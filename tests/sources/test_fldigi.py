@@ -11,7 +11,7 @@ from whatsig.errors import WhatsigError
 from whatsig.params.corpus import Ingest
 from whatsig.sources import text
 from whatsig.sources.corpus import record
-from whatsig.sources.fldigi import fsq, sitor, transmit, wefax
+from whatsig.sources.fldigi import corpus, fsq, sitor, transmit, wefax
 from whatsig.sources.session import Session
 from whatsig.stages.modes import ingest
 
@@ -22,10 +22,10 @@ def strongest_hz(series, count=1, nperseg=8000):
     return sorted(hz[peaks[np.argsort(-density[peaks])[:count]]])
 
 
-def mark_lengths_s(morse):
+def mark_lengths_s(morse, keyed_down=True):
     keyed = np.abs(signal.hilbert(morse)) > 0.5 * np.abs(morse).max()
     edges = np.flatnonzero(np.diff(keyed))
-    return np.diff(edges)[keyed[edges[:-1] + 1]] / 8000
+    return np.diff(edges)[keyed[edges[:-1] + 1] == keyed_down] / 8000
 
 
 def test_bpsk31_has_its_baud_rate_and_carrier(sent):
@@ -68,7 +68,7 @@ def test_a_failed_recording_is_retried_and_then_fails_the_stage_by_name(tmp_path
     fail = ["sh", "-c", f"echo try >> {tmp_path}/tries; echo no window >&2; exit 1"]
     monkeypatch.setattr(transmit, "ISOLATE", fail)
     monkeypatch.setattr(transmit, "check_host", lambda: None)
-    with pytest.raises(WhatsigError, match="could not record mfsk16 in 5 attempts: no window"):
+    with pytest.raises(WhatsigError, match=r"could not record mfsk16 in 5 attempts: .* no window"):
         ingest.run(Ingest(modes=["mfsk16"]), out=tmp_path / "corpus")
     assert (tmp_path / "tries").read_text().count("try") == 5
     assert not (tmp_path / "corpus").exists()
@@ -76,12 +76,28 @@ def test_a_failed_recording_is_retried_and_then_fails_the_stage_by_name(tmp_path
 
 def test_cw_reaches_60_words_a_minute():
     (morse,) = record(Session(catalog.mode("cw"), 2, [(Split.TRAIN, Style.CONTACTS, 5)]), 0)
-    keyed = np.abs(signal.hilbert(morse)) > 0.5 * np.abs(morse).max()
-    edges = np.flatnonzero(np.diff(keyed))
-    spaces = np.diff(edges)[~keyed[edges[:-1] + 1]] / 8000
+    spaces = mark_lengths_s(morse, keyed_down=False)
     within = np.percentile(spaces, 20)
     between_letters = spaces[spaces > 1.5 * within].min()  # two dots longer
     assert between_letters - within == pytest.approx(2 * 1.2 / 60, rel=0.05)
+
+
+def test_slow_cw_can_have_farnsworth_timing():
+    """By the ARRL's formula, from the speed of the letters and that of the whole."""
+    session = Session(catalog.mode("cw"), 5, [(Split.TRAIN, Style.CONTACTS, 20)])
+    settings = [corpus.VARIANT_SETTINGS["cw"](5, session.rng(seed)) for seed in range(20)]
+    seed = next(n for n, each in enumerate(settings) if "CWFARNSWORTH" in each)
+    (morse,) = record(session, seed)
+    spaces = mark_lengths_s(morse, keyed_down=False)
+    delay = 60 / settings[seed]["CWFARNSWORTH"] - 37.2 / 18
+    assert spaces.min() == pytest.approx(1.2 / 18, rel=0.1)
+    assert spaces[spaces > 0.15].min() == pytest.approx(3 * delay / 19, rel=0.05)
+
+
+def test_a_module_in_the_users_folder_is_not_run(tmp_path, monkeypatch):
+    (tmp_path / "wave.py").write_text("raise SystemExit('mine')")
+    monkeypatch.chdir(tmp_path)
+    assert record(Session(catalog.mode("bpsk31"), 0, [(Split.TRAIN, Style.RANDOM, 5)]), 0)[0].any()
 
 
 def test_fsq_steps_between_tones_8_8_hz_apart_at_the_speed_asked_for(asking, frequency_hz):

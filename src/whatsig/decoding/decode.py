@@ -3,8 +3,6 @@
 import json
 import os
 import re
-import shutil
-import subprocess
 import sys
 import tempfile
 from collections.abc import Sequence
@@ -26,8 +24,8 @@ from whatsig.identify.stream import identify_audio
 from whatsig.recordings import AUDIO_RATE_HZ
 from whatsig.recordings.recording import Recording
 from whatsig.recordings.wav import write_wav
+from whatsig.sources.fldigi import isolation
 from whatsig.sources.fldigi.headless import RTTY_BAUD_SETTING, RTTY_CUSTOM_SHIFT
-from whatsig.sources.fldigi.transmit import ISOLATE, PROGRAMS, SYSTEM_PATH
 from whatsig.wideband.regions import Baseband, Region, cut, pitch_hz
 
 NO_TEXT = ("hell", "wefax", "fsq")
@@ -42,10 +40,6 @@ SETTINGS: dict[str, float] = {"RSIDNOTIFYONLY": 1}
 """The OFDM modems always listen for RSID, and would restart and lose text on hearing it."""
 
 
-class PlaybackError(WhatsigError):
-    """fldigi did not play a signal through."""
-
-
 def has_text(mode: str) -> bool:
     """Say whether fldigi turns a mode into text."""
     return mode in MODES and bool(MODES[mode].fldigi_modem) and MODES[mode].family not in NO_TEXT
@@ -55,13 +49,13 @@ def check_host() -> None:
     """Raise an error that names what this machine lacks to decode."""
     if sys.platform != "linux":
         raise WhatsigError("decoding runs fldigi unseen, which needs Linux; try `listen --fldigi`")
-    if missing := [name for name in PROGRAMS if not shutil.which(name, path=SYSTEM_PATH)]:
+    if missing := isolation.missing_programs():
         packages = "fldigi xvfb xdotool iproute2 util-linux"
         raise WhatsigError(f"decoding needs {', '.join(missing)}; on Debian, install {packages}")
-    if (trial := subprocess.run([*ISOLATE, "true"], capture_output=True, text=True)).returncode:
+    if refusal := isolation.namespace_refusal():
         raise WhatsigError(
             "decoding keeps fldigi off the network with a user namespace, which this machine "
-            f"refuses ({trial.stderr.strip()}); see docs/decode.md"
+            f"refuses ({refusal}); see docs/decode.md"
         )
 
 
@@ -144,20 +138,13 @@ def _settings(signal: Signal) -> dict[str, float]:
 
 
 @retry(
-    retry=retry_if_exception_type(PlaybackError), stop=stop_after_attempt(ATTEMPTS), reraise=True
+    retry=retry_if_exception_type(isolation.FldigiError),
+    stop=stop_after_attempt(ATTEMPTS),
+    reraise=True,
 )
 def _play(job: playback.Job, audio: NDArray[np.float32], rate_hz: int) -> bytes:
     limit_s = round(90 + len(audio) / rate_hz)
     with tempfile.TemporaryDirectory(prefix="whatsig-") as home:
         Path(home, "job.json").write_text(json.dumps(asdict(job)))
         write_wav(Path(home, "audio.wav"), audio, rate_hz)
-        command = [*ISOLATE, sys.executable, "-P", "-m", playback.__name__, home]
-        environment = {**os.environ, "PATH": SYSTEM_PATH}
-        try:
-            result = subprocess.run(command, env=environment, capture_output=True, timeout=limit_s)
-        except subprocess.TimeoutExpired:
-            raise PlaybackError(f"fldigi hung for {limit_s} s") from None
-    if result.returncode:
-        cause = result.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-        raise PlaybackError(f"fldigi failed: {cause or 'it was killed'}")
-    return result.stdout
+        return isolation.run_module(playback, Path(home), limit_s, isolation.ISOLATE)

@@ -21,7 +21,7 @@ TEXT_PORT = ("127.0.0.1", 7322)
 """fldigi's ARQ port. At high speed its window, and so its XML-RPC, drops characters."""
 HIGH_SPEED = "<HS:on>"
 QUIET_S = 0.6
-"""The port is written ten times a second. Quiet for this long after the audio, it has no more."""
+"""The port is written 20 times a second. Quiet for this long after the audio, it has no more."""
 HEAD_BYTES = 4096
 
 

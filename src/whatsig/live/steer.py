@@ -68,16 +68,17 @@ class Steering:
         self._since: dict[_Choice, float] = {}
         self._abandoned: set[_Choice] = set()
         self._chosen: _Choice | None = None
-        self._switched_s = -math.inf
+        self._switched_s = self._retry_s = -math.inf
 
     def steer(self, current: Sequence[Update], now_s: float) -> str | None:
         """Take the transmissions that have not ended. Return a line on what was done, if any."""
-        if not (ready := self._ready(current, now_s)):
+        if not (ready := self._ready(current, now_s)) or now_s < self._retry_s:
             return None
         try:
             notice = self._switch(ready, now_s)
         except FAULTS:
             notice, self._lost = None if self._lost else "fldigi has stopped answering", True
+            self._retry_s = now_s + DWELL_S  # Each try at a hung fldigi holds the audio up.
         else:
             self._lost = False
         return notice
@@ -108,8 +109,7 @@ class Steering:
         name, carrier_hz = modem.get_name(), modem.get_carrier()
 
         def is_tuned(signal: Signal) -> bool:
-            near = abs(signal.center_hz - carrier_hz) < CARRIER_ERROR_HZ + signal.bandwidth_hz / 20
-            return near and MODES[signal.mode].fldigi_modem == name
+            return _is_near(signal, carrier_hz) and MODES[signal.mode].fldigi_modem == name
 
         # The station that fldigi already copies, such as the other side of a contact, comes first.
         choice = max(ready, key=lambda each: (is_tuned(ready[each]), ready[each].snr_db))
@@ -131,9 +131,16 @@ class Steering:
         modem.set_carrier(round(signal.center_hz))
         if signal.sideband:  # fldigi turns its modems round itself when the rig is on LSB.
             main.set_reverse((signal.sideband == "reversed") ^ (main.get_wf_sideband() == "LSB"))
-        # Its XML-RPC has no call for RTTY's speed and shift.
-        rest = f"; choose {details(signal)} there" if signal.shift_hz and not mode.baud else ""
-        return f"fldigi is set to {mode.name} at {modem.get_carrier()} Hz{rest}"
+        notice = f"fldigi is set to {mode.name} at {(carrier_hz := modem.get_carrier())} Hz"
+        if not _is_near(signal, carrier_hz):  # Its waterfall's edges, or a mode's fixed carrier.
+            notice += f", but its settings keep it from the signal at {signal.center_hz:.0f} Hz"
+        if signal.shift_hz and not mode.baud:  # Its XML-RPC has no call for RTTY's speed and shift.
+            notice += f"; choose {details(signal)} there"
+        return notice
+
+
+def _is_near(signal: Signal, carrier_hz: float) -> bool:
+    return abs(signal.center_hz - carrier_hz) < CARRIER_ERROR_HZ + signal.bandwidth_hz / 20
 
 
 def _is_fldigis(mode: str) -> bool:

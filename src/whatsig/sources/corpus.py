@@ -24,6 +24,7 @@ from whatsig.params.corpus import SHORTEST_S, Ingest
 from whatsig.recordings import AUDIO_RATE_HZ
 from whatsig.sources.fldigi import corpus as fldigi
 from whatsig.sources.fldigi import transmit
+from whatsig.sources.fldigi.isolation import FldigiError
 from whatsig.sources.session import Request, Session
 
 GAP_S = (0.3, 2.0)
@@ -91,7 +92,7 @@ def record(session: Session, seed: int) -> list[NDArray[np.float32]]:
         if source is None:
             return fldigi.record(session, seed)
         return [_fill(source, session, take, seed) for take in session.takes]
-    except transmit.RecordingError as error:
+    except FldigiError as error:
         message = f"could not record {session.name} in {transmit.ATTEMPTS} attempts: {error}"
         raise WhatsigError(message) from error
 

@@ -23,19 +23,22 @@ RTTY_COMMON = [  # baud, shift in Hz
     *((100, 850), (45.45, 425), (50, 240), (56, 170), (100, 600), (50, 350)),
 ]
 HELL_FONTS = 15
+FARNSWORTH_WPM = 18
 
 
 def _cw_settings(variant: int, rng: np.random.Generator) -> dict[str, float]:
     # Steps of the golden ratio spread any number of variants from 5 to 60 WPM, most in the middle.
     place = {1: 0.0, 2: 1.0}.get(variant, variant * 0.618 % 1)
     speed = round(float(np.interp(place, [0, 0.2, 0.85, 1], [5, 13, 38, 60])))
-    return {
-        "CWSPEED": speed,
+    shape = {
         "CWUPPERLIMIT": 60,
         "CWDASH2DOT": round(rng.uniform(2.6, 3.8), 1),
         "CWRISETIME": round(rng.uniform(1, 6), 1),
-        "CWUSEFARNSWORTH": int(speed < 15 and rng.random() < 0.5),
     }
+    if speed < 15 and rng.random() < 0.5 and variant > 1:
+        # Farnsworth: faster letters, with gaps that bring the whole down to the speed.
+        return shape | {"CWUSEFARNSWORTH": 1, "CWSPEED": FARNSWORTH_WPM, "CWFARNSWORTH": speed}
+    return shape | {"CWSPEED": speed}
 
 
 def _rtty_settings(variant: int, rng: np.random.Generator) -> dict[str, float]:

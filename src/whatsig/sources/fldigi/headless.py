@@ -1,16 +1,19 @@
 """Run one fldigi on a screen of its own.
 
 fldigi's XML-RPC server listens on every interface, so this must only be used in a process that
-has a network to itself: one that was started behind `transmit.ISOLATE`.
+has a network to itself: one that was started behind `isolation.ISOLATE`.
 """
 
 import os
 import subprocess
 import sys
+import threading
 import xmlrpc.client
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from http.server import BaseHTTPRequestHandler
 from pathlib import Path
+from socketserver import TCPServer
 from typing import Any, TypeVar
 
 from tenacity import Retrying, retry_if_exception_type, retry_if_result, stop_after_delay
@@ -30,13 +33,14 @@ SETTINGS: dict[str, float | str] = {
     "SAMPLECONVERTER": 3,  # sample and hold, which is exact at the modem's own rate
     "CHECK_FOR_UPDATES": 0,
     "USEPSKREP": 0,
-    "XML_LOGBOOK": 0,
+    "AUTOEXTRACT": 0,  # or text off the air could make it write files, and start flmsg
     "CLIENT_TO_FLRIG": 0,
     "DXC_AUTO_CONNECT": 0,
 }
 RTTY_BAUD_SETTING = {45.45: 1, 50: 2, 56: 3, 75: 4, 100: 5, 110: 6, 150: 7, 200: 8, 300: 9}
 RTTY_CUSTOM_SHIFT = 10
 """As `RTTYSHIFT`, one past the list of shifts, which means `RTTYCUSTOMSHIFT`."""
+SCREEN = "Xvfb -displayfd 1 -nolisten tcp -nolisten unix -noreset -extension GLX"
 AUDIO_MENU_Y = {"TX generate": 132, "Playback": 153}
 
 
@@ -59,24 +63,48 @@ def running(
 
     Settings in capitals are those of fldigi_def.xml; the others are those of fldigi.prefs.
     """
-    _write_home(home, {**SETTINGS, **settings}, macro)
     # In a container loopback is up already, and this is refused.
     subprocess.run(["ip", "link", "set", "lo", "up"], check=False, stderr=subprocess.DEVNULL)
     with ExitStack() as stack:
-        screen = ["Xvfb", "-displayfd", "1", "-nolisten", "tcp", "-nolisten", "unix", "-noreset"]
-        display = _start(stack, screen, stdout=subprocess.PIPE).stdout
+        _write_home(home, {**SETTINGS, **stack.enter_context(_logbook()), **settings}, macro)
+        display = _start(stack, SCREEN.split(), stdout=subprocess.PIPE).stdout
         assert display is not None
         os.environ.update(HOME=str(home), DISPLAY=f":{int(display.readline())}")
         os.environ["LC_ALL"] = "C"  # Its dialogs are found by their English titles.
         command = ["fldigi", "--config-dir", str(home / ".fldigi")]
-        _start(stack, command, cwd=home, stdout=subprocess.DEVNULL)
+        process = _start(stack, command, cwd=home, stdout=subprocess.DEVNULL)
         fldigi: Any = xmlrpc.client.ServerProxy(SERVER)
-        wait_for(fldigi.fldigi.version, "XML-RPC server", 60)
+        wait_for(lambda: process.poll() is not None or fldigi.fldigi.version(), "answer", 60)
+        if process.poll() is not None:
+            sys.exit(f"it ended at once, with status {process.returncode}")
         if fldigi.modem.set_by_name(modem) == "No such modem":
             sys.exit(f"fldigi has no modem {modem}")
         wait_for(lambda: fldigi.modem.get_name() == modem, f"modem {modem}")
         fldigi.main.set_afc(False)
         yield fldigi
+
+
+class _NoMethods(BaseHTTPRequestHandler):
+    """fldigi's request is not well-formed XML, so an XML-RPC server cannot answer it."""
+
+    def do_POST(self) -> None:
+        self.rfile.read(int(self.headers["Content-Length"]))
+        reply = xmlrpc.client.dumps(([],), methodresponse=True).encode()
+        self.send_response_only(200)
+        self.send_header("Content-length", str(len(reply)))
+        self.end_headers()
+        self.wfile.write(reply)
+
+
+@contextmanager
+def _logbook() -> Iterator[dict[str, float]]:
+    """Yield the settings for a remote logbook that only says that it is there.
+
+    Without one, fldigi spends half of its start on freeing and allocating 100,000 blank contacts.
+    """
+    with TCPServer(("127.0.0.1", 0), _NoMethods) as server:
+        threading.Thread(target=server.handle_request, daemon=True).start()
+        yield {"XML_LOGBOOK": 1, "XMLLOG_PORT": server.server_address[1]}
 
 
 def _write_home(home: Path, settings: dict[str, float | str], macro: str) -> None:
