@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import soxr
 from numpy.typing import NDArray
 
 from whatsig.errors import WhatsigError
@@ -58,7 +59,7 @@ class Listener:
 
             self._stream = Scanner(classifier, rate_hz, center_hz, tune_hz)
         else:
-            self._stream = _Resampled(Stream(classifier), round(rate_hz))
+            self._stream = _Resampled(Stream(classifier), rate_hz)
         self._rate_hz, self._dtype = rate_hz, np.complex64 if iq else np.float32
         self._tick = round(rate_hz * (IQ_TICK_S if iq else AUDIO_TICK_S))
         self._follower, self._levels = Follower(), Levels()
@@ -94,24 +95,15 @@ class Listener:
 class _Resampled:
     """A stream behind the resampler that files go through, so that both hear the same samples."""
 
-    def __init__(self, stream: Stream, rate_hz: int) -> None:
-        import av
-
+    def __init__(self, stream: Stream, rate_hz: float) -> None:
         if not LOWEST_RATE_HZ <= rate_hz <= HIGHEST_RATE_HZ:
             limits = f"{LOWEST_RATE_HZ} to {HIGHEST_RATE_HZ} Hz"
-            raise WhatsigError(f"the audio's sample rate, {rate_hz} Hz, is not {limits}")
-        self._stream, self._rate_hz, self.peek = stream, rate_hz, stream.peek
-        self._resampler = av.AudioResampler("fltp", rate=AUDIO_RATE_HZ)
-        self._frame_of = av.AudioFrame.from_ndarray
+            raise WhatsigError(f"the audio's sample rate, {rate_hz:.10g} Hz, is not {limits}")
+        self._stream, self.peek = stream, stream.peek
+        self._resampler = soxr.ResampleStream(rate_hz, AUDIO_RATE_HZ, 1)
 
-    def feed(self, chunk: NDArray[np.float32]) -> list[Signal]:
-        frame = self._frame_of(np.ascontiguousarray(chunk)[None], "fltp", "mono")
-        frame.sample_rate = self._rate_hz
-        return self._resample(frame)
+    def feed(self, chunk: NDArray[np.float32], last: bool = False) -> list[Signal]:
+        return self._stream.feed(self._resampler.resample_chunk(chunk, last))
 
     def flush(self) -> list[Signal]:
-        return self._resample(None) + self._stream.flush()
-
-    def _resample(self, frame: Any) -> list[Signal]:
-        chunks = [each.to_ndarray()[0] for each in self._resampler.resample(frame)]
-        return [signal for chunk in chunks for signal in self._stream.feed(chunk)]
+        return self.feed(np.zeros(0, np.float32), last=True) + self._stream.flush()

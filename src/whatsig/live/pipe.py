@@ -1,6 +1,5 @@
 """Samples from a pipe: raw PCM, raw I/Q, or a WAV stream."""
 
-import struct
 import threading
 from collections.abc import Iterator
 from io import BufferedReader
@@ -11,7 +10,7 @@ import numpy as np
 from whatsig.errors import WhatsigError
 from whatsig.live.inputs import NOTHING, POLL_S, Block, Input, Loudest
 from whatsig.recordings.recording import CONTAINERS
-from whatsig.recordings.riff import DTYPES, EXTENSIBLE
+from whatsig.recordings.riff import read_format
 from whatsig.recordings.samples import Encoding, raw_encoding
 
 PCM = Encoding(np.dtype("<i2"), columns=1)
@@ -50,11 +49,10 @@ def _read_header(pipe: BufferedReader) -> tuple[Encoding, float]:
         form = body if head[:4] == b"fmt " else form
     if head[:4] != b"data" or len(form) < 16:
         raise WhatsigError("the WAV header on standard input is damaged")
-    tag, channels, rate_hz, _, sample_bytes = struct.unpack_from("<HHIIH", form)
-    tag = int.from_bytes(form[24:26], "little") if tag == EXTENSIBLE else tag
-    if not (dtype := channels and DTYPES.get((tag, sample_bytes // channels))):
+    encoding, rate_hz = read_format(form)
+    if not encoding:
         raise WhatsigError("the WAV on standard input is compressed; use `whatsig identify`")
-    return Encoding(np.dtype(dtype), channels), rate_hz
+    return encoding, rate_hz
 
 
 def _read_ahead(pipe: BufferedReader, head: bytes) -> Iterator[bytes]:
