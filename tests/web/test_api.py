@@ -1,3 +1,4 @@
+import asyncio
 import base64
 import io
 import json
@@ -7,13 +8,17 @@ import wave
 import numpy as np
 import pytest
 from fastapi.testclient import TestClient
+from scipy.io import wavfile
 from starlette.websockets import WebSocketDisconnect
 
+from whatsig.identify.signal import Signal
 from whatsig.recordings.wav import write_wav
+from whatsig.web import guard, stream
 from whatsig.web.app import create_app
 from whatsig.wideband.files import identify_recording
 
 LISTEN = "ws://localhost/api/listen"
+CW = Signal("cw", "cw", 1, 700, 100, 9, 1, 5, []).to_json()
 
 
 @pytest.fixture(scope="module")
@@ -115,6 +120,8 @@ def test_both_files_of_a_sigmf_recording_make_one_upload(client):
         ("waterfall", None, {"start_s": 99}, "outside the recording"),
         ("audio", None, {"low_hz": 900, "high_hz": 800}, "region is empty"),
         ("decode", None, {"signal": "{}"}, "signal"),
+        ("decode", None, {"signal": json.dumps(CW | {"end_s": 0})}, "end after it starts"),
+        ("decode", None, {"signal": json.dumps(CW | {"bandwidth_hz": 1e300})}, "finite"),
     ],
 )
 def test_a_bad_request_is_told_why(client, three, path, data, fields, cause):
@@ -134,6 +141,42 @@ def test_the_limits_of_size_and_length(client, tmp_path):
     assert (answer.status_code, "8 MB" in answer.text) == (413, True)
     write_wav(wav := tmp_path / "long.wav", np.zeros(3601 * 1000, "f4"), 1000)
     assert "over an hour" in post(client, "identify", wav).json()["error"]
+
+
+def test_one_upload_too_many_is_refused_unread_and_stalled_ones_make_room(client, monkeypatch):
+    monkeypatch.setattr(guard, "STALLED_S", 0.2)
+    headers = [(b"host", b"localhost"), (b"content-type", b"multipart/form-data; boundary=b")]
+    scope = {"type": "http", "method": "POST", "path": "/api/identify", "query_string": b""}
+    statuses = []
+
+    async def send(message):
+        statuses.append(message.get("status"))
+
+    async def stall(count):
+        scopes = [scope | {"headers": headers} for _ in range(count)]
+        await asyncio.gather(*(client.app(each, asyncio.Event().wait, send) for each in scopes))
+
+    asyncio.run(stall(guard.MOST_UPLOADS + 1))
+    assert list(filter(None, statuses)) == [429] + [408] * guard.MOST_UPLOADS
+    assert post(client, "identify", b"").status_code == 422
+
+
+def test_one_stream_too_many_is_refused_and_a_silent_one_makes_room(client, monkeypatch):
+    monkeypatch.setattr(guard, "STALLED_S", 1.5)
+    monkeypatch.setattr(stream, "MOST_STREAMS", 1)
+    with client.websocket_connect(f"{LISTEN}?rate=8000") as first:
+        first.send_bytes(bytes(16_000))
+        assert first.receive_json()["now_s"] == 1
+        with client.websocket_connect(f"{LISTEN}?rate=8000") as second:
+            assert "already listens" in second.receive_json()["error"]
+        assert "no audio has arrived" in first.receive_json()["error"]
+
+
+def test_the_audio_of_one_channel_is_that_channel(client, tmp_path):
+    tones = [9000, 3000] * np.sin(2 * np.pi * np.outer(np.arange(16000) / 8000, [700, 900]))
+    wavfile.write(wav := tmp_path / "a.wav", 8000, tones.astype("<i2"))
+    _, samples = wavfile.read(io.BytesIO(post(client, "audio", wav, channel=2, iq=False).content))
+    assert np.abs(np.fft.rfft(samples, 8000)).argmax() == 900
 
 
 @pytest.mark.parametrize(

@@ -24,8 +24,8 @@ def serve(host: str, port: int, limit: int, browse: bool, model: str | None) -> 
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         listening = socket.create_server((host, port), family=family)
-    except OSError as error:
-        cause = str(error.strerror).partition(" (")[0].lower()
+    except (OSError, TypeError) as error:  # The second is for a name such as a..b.
+        cause = str(getattr(error, "strerror", "not an address")).partition(" (")[0].lower()
         raise WhatsigError(f"cannot serve at {host}:{port}: {cause}; see --host, --port") from None
     classifier = load_classifier(model)
     import webbrowser

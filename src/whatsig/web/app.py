@@ -1,6 +1,5 @@
 """The HTTP API, and the page that uses it."""
 
-import math
 import threading
 from dataclasses import astuple
 from importlib.metadata import version
@@ -87,8 +86,7 @@ def create_app(classifier: Classifier, host: str = "127.0.0.1", limit_mb: int = 
     @app.post("/api/decode")
     def text(upload: Sent, signal: Annotated[Json[Signal], Form()]) -> dict[str, str | None]:
         """The text of a signal that `/api/identify` gave, or null if fldigi gives none."""
-        if not all(math.isfinite(each) for each in astuple(signal) if isinstance(each, float)):
-            raise WhatsigError("signal: its numbers must be finite")
+        _check(signal)
         with turn, upload.opened(signal.end_s + MARGIN_S) as recording:
             return {"text": decode(recording, [signal], classifier)[0]}
 
@@ -113,6 +111,13 @@ def create_app(classifier: Classifier, host: str = "127.0.0.1", limit_mb: int = 
         app.add_exception_handler(kind, refuse)
     app.add_api_websocket_route("/api/listen", Streams(classifier).listen)
     return Guard(app, host, limit_mb)
+
+
+def _check(signal: Signal) -> None:
+    if not all(abs(each) < 1e12 for each in astuple(signal) if isinstance(each, int | float)):
+        raise WhatsigError("signal: its numbers must be finite, and under 1e12")
+    if not (0 <= signal.start_s < signal.end_s and signal.bandwidth_hz > 0):
+        raise WhatsigError("signal: it must end after it starts, and have a width")
 
 
 def _lack() -> str | None:

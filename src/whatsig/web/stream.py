@@ -1,14 +1,17 @@
 """The WebSocket that takes live audio and answers as `whatsig listen --json` does."""
 
+import asyncio
 from contextlib import suppress
 
 from fastapi import WebSocket, WebSocketDisconnect
 from fastapi.concurrency import run_in_threadpool
+from starlette.types import Message
 
 from whatsig.errors import WhatsigError
 from whatsig.identify.classify import Classifier
 from whatsig.live.listener import Listener
 from whatsig.live.pipe import PCM
+from whatsig.web import guard
 from whatsig.web.pictures import LiveWaterfall
 
 MOST_STREAMS = 8
@@ -36,7 +39,7 @@ class Streams:
     async def _answer(self, socket: WebSocket, rate_hz: int, waterfall: bool) -> None:
         listener, rest = Listener(self._classifier, rate_hz), b""
         spectra = LiveWaterfall(rate_hz)
-        while (data := (message := await socket.receive()).get("bytes")) is not None:
+        while (data := (message := await _receive(socket)).get("bytes")) is not None:
             chunk = PCM.decode(rest := rest + data)[:, 0]
             rest = rest[len(chunk) * PCM.sample_bytes :]
             if waterfall and (levels := spectra.feed(chunk)):
@@ -54,3 +57,11 @@ class Streams:
             raise WebSocketDisconnect
         updates = await run_in_threadpool(listener.flush)
         await socket.send_json({"signals": [each.to_json() for each in updates]})
+
+
+async def _receive(socket: WebSocket) -> Message:
+    """A client that has gone without a word must not keep its place for ever."""
+    try:
+        return await asyncio.wait_for(socket.receive(), guard.STALLED_S)
+    except TimeoutError:
+        raise WhatsigError(f"no audio has arrived for {guard.STALLED_S:g} s") from None

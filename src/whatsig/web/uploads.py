@@ -6,7 +6,7 @@ import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from itertools import accumulate
 from pathlib import Path
 from typing import Annotated, Any
@@ -43,6 +43,7 @@ class Upload:
     end_s: Annotated[float | None, _edge("Where it ends.")] = None
     low_hz: Annotated[float | None, _edge("Its lowest frequency; in I/Q, an offset.")] = None
     high_hz: Annotated[float | None, _edge("Its highest frequency.")] = None
+    channel: Annotated[int | None, Form(description="Of audio; 1 is the left.", ge=1)] = None
 
     @property
     def main(self) -> UploadFile:
@@ -53,8 +54,8 @@ class Upload:
 
     @property
     def region(self) -> Region:
-        edges = {name: getattr(self, name) for name in ("start_s", "end_s", "low_hz", "high_hz")}
-        return Region(**{name: edge for name, edge in edges.items() if edge is not None})
+        given = {each.name: getattr(self, each.name) for each in fields(Region)}
+        return Region(**{name: value for name, value in given.items() if value is not None})
 
     @contextmanager
     def opened(self, until_s: float = math.inf) -> Iterator[Recording]:

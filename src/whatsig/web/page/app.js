@@ -198,9 +198,9 @@ function choose(key) {
   playChosen();
 }
 
-function regionOf({ start_s, end_s, center_hz, bandwidth_hz }) {
+function regionOf({ start_s, end_s, center_hz, bandwidth_hz, channel }) {
   const half = 0.6 * bandwidth_hz + 30;
-  return { start_s, end_s, low_hz: center_hz - half, high_hz: center_hz + half };
+  return { start_s, end_s, low_hz: center_hz - half, high_hz: center_hz + half, channel };
 }
 
 function type(region) {
