@@ -10,6 +10,7 @@ UV := .tools/bin/uv
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 export DVC_NO_ANALYTICS := 1
 export MLFLOW_DISABLE_TELEMETRY := true
+export ORT_DISABLE_TELEMETRY := 1
 export HF_HUB_DISABLE_TELEMETRY := 1
 # Without cached bytecode every stage spends seconds compiling PyTorch.
 unexport PYTHONDONTWRITEBYTECODE
@@ -27,8 +28,8 @@ pipeline: setup
 	echo "Reports: $$results/report.html and $${results%/modes/*}/iq/evaluate/report.html"; \
 	set -x; whatsig identify --model $$model $$results/example.wav
 
-# The page's tests need a browser, and the sound card's PortAudio.
-test: PACKAGES += chromium libportaudio2
+# The tests need a browser, the sound card's PortAudio, and sox to write files independently.
+test: PACKAGES += chromium libportaudio2 sox
 test: lint
 	pytest -n auto --dist loadfile
 
