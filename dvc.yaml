@@ -137,6 +137,7 @@ stages:
       - src/whatsig/evaluation/paper_report.py
       - src/whatsig/evaluation/report.html
       - src/whatsig/evaluation/report.py
+      - src/whatsig/identify/channels.py
       - src/whatsig/identify/classify.py
       - src/whatsig/identify/isolate.py
       - src/whatsig/identify/keying
@@ -160,11 +161,30 @@ stages:
       - src/whatsig/recordings/audio.py
       - src/whatsig/recordings/capture.py
       - src/whatsig/recordings/decoded.py
+      - src/whatsig/recordings/json_text.py
+      - src/whatsig/recordings/names.py
+      - src/whatsig/recordings/recording.py
       - src/whatsig/recordings/riff.py
       - src/whatsig/recordings/samples.py
+      - src/whatsig/recordings/sigmf_fields.py
+      - src/whatsig/recordings/sigmf_files.py
+      - src/whatsig/recordings/stereo.py
       - src/whatsig/recordings/wav.py
       - src/whatsig/stages/modes/augment.py
       - src/whatsig/stages/modes/evaluate.py
+      - src/whatsig/wideband/analog.py
+      - src/whatsig/wideband/artefacts.py
+      - src/whatsig/wideband/bursts.py
+      - src/whatsig/wideband/channels.py
+      - src/whatsig/wideband/files.py
+      - src/whatsig/wideband/floor.py
+      - src/whatsig/wideband/receivers.py
+      - src/whatsig/wideband/reports.py
+      - src/whatsig/wideband/runs.py
+      - src/whatsig/wideband/scanner.py
+      - src/whatsig/wideband/spectra.py
+      - src/whatsig/wideband/survey.py
+      - src/whatsig/wideband/tones.py
     outs:
       - out/${profile}/modes/evaluate
 

@@ -1,11 +1,13 @@
 import numpy as np
 import pytest
+from scipy.signal import hilbert, resample_poly
 
 from whatsig.errors import WhatsigError
 from whatsig.evaluation import metrics
 from whatsig.evaluation.modes import Decisions
-from whatsig.evaluation.off_air import Verdict, find_recordings
+from whatsig.evaluation.off_air import Verdict, find_recordings, judge
 from whatsig.evaluation.report import Section, confusion_figure, write_report
+from whatsig.identify.classify import Classifier
 
 
 def test_kappa_of_a_table_worked_by_hand():
@@ -50,6 +52,15 @@ def test_off_air_folders_as_people_keep_them(tmp_path):
     (tmp_path / "BPSK31").rename(tmp_path / "psk31")
     with pytest.raises(WhatsigError, match="did you mean bpsk31"):
         find_recordings(tmp_path)
+
+
+def test_an_off_air_capture_is_scanned_as_identify_scans_it(tmp_path, sent):
+    audio = hilbert(resample_poly(sent("olivia-8-250")[:64_000], 6, 1))
+    noise = np.random.default_rng(0).normal(0, 0.02, 2 * len(audio)).view(complex)
+    (tmp_path / "olivia").mkdir()
+    moved = audio * np.exp(2j * np.pi * np.arange(len(audio)) / 6)
+    (moved + noise).astype("c8").tofile(tmp_path / "olivia/g001_14.1M_48k.cf32")
+    assert judge(*find_recordings(tmp_path), Classifier()).answer == "olivia-8-250"
 
 
 def test_text_stays_text_in_the_report(tmp_path):

@@ -6,7 +6,8 @@ from pathlib import Path
 from whatsig.catalog import FAMILIES, MODES, NOISE, UNKNOWN, family_of
 from whatsig.errors import WhatsigError, suggestion
 from whatsig.identify.classify import Classifier
-from whatsig.identify.stream import identify_file
+from whatsig.recordings.sigmf_files import DATA
+from whatsig.wideband.files import identify_recording
 
 LABELS = {*MODES, *FAMILIES, UNKNOWN}
 NOT_RECORDINGS = {".txt", ".md", ".csv", ".tsv", ".json", ".ini", ".db", ".png", ".jpg", ".dvc"}
@@ -43,6 +44,8 @@ def find_recordings(folder: Path) -> list[Labelled]:
         hidden = any(part.startswith((".", "__MACOSX")) for part in parts)
         if hidden or not path.is_file() or path.suffix.lower() in NOT_RECORDINGS:
             continue
+        if path.suffix.lower() == DATA:  # Its metadata stands for it.
+            continue
         if len(parts) == 1:
             raise WhatsigError(f"{path}: put it in a subfolder named by its mode or family")
         if (label := parts[0].strip().lower()) not in LABELS:
@@ -57,7 +60,7 @@ def find_recordings(folder: Path) -> list[Labelled]:
 def judge(recording: Labelled, classifier: Classifier) -> Verdict:
     """Identify a recording just as `whatsig identify` does."""
     try:
-        signals = identify_file(recording.path, classifier)
+        signals = identify_recording(recording.path, classifier)
     except WhatsigError as error:
         raise WhatsigError(f"{recording.path}: {error}") from error
     return Verdict(recording.name, recording.label, signals[0].mode if signals else NOISE)
