@@ -23,7 +23,7 @@ def scored(models: Path, splits: Splits) -> Result:
     answers = models.with_name("answers.npy")
     if not answers.exists():
         np.save(answers, evaluate.answer(record, splits, models, threads=1))
-    return evaluate.result(record, np.load(answers))
+    return evaluate.result(record, np.load(answers), models)
 
 
 def main() -> None:
