@@ -1,4 +1,4 @@
-"""Train the default method and those of FLA-CL's Table 1 on one CPU budget, with the track's stages.
+"""Train the default method and those of FLA-CL's Table 1 on one CPU budget.
 
     OMP_NUM_THREADS=1 python benchmarks/iq_table.py WORK reference.pkl   # a data set on disk
     OMP_NUM_THREADS=1 python benchmarks/iq_table.py WORK                 # simulated transmitters

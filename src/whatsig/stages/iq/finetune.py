@@ -104,7 +104,7 @@ def _self_teach(
     record: Run, method: SelfTaught, params: Finetune, splits: Splits, checkpoint: Path
 ) -> nn.Module:
     data = splits.data
-    spare = (data["split"] == Split.TRAIN) & (data["y"] == UNLABELLED) & method.unlabelled
+    spare = (data["split"] == Split.TRAIN) & (data["y"] == UNLABELLED) & method.self_trains
     lesson = Lesson(
         data,
         labelled=splits.labelled(Split.TRAIN),

@@ -36,7 +36,7 @@ def run(params: Pretrain, data: Path, *, out: Path) -> None:
             )
             if not record.is_done(folder):
                 if isinstance(method, SelfTaught):
-                    if method.unlabelled:
+                    if method.pretrains:
                         _survey(record, splits)
                 elif method.pretext:
                     _pretrain(record, method, method.pretext, params, splits, folder)

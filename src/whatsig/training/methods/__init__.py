@@ -21,7 +21,8 @@ PAPER_METHODS = {
 DEFAULT_METHOD = "invariant"
 METHODS: dict[str, Method | SelfTaught] = {
     **PAPER_METHODS,
-    "invariant-scratch": SelfTaught("Invariant (labels only)", unlabelled=False),
+    "invariant-scratch": SelfTaught("Invariant (SL)", pretrains=False, self_trains=False),
+    "invariant-no-pupils": SelfTaught("Invariant (w/o self-training)", self_trains=False),
     DEFAULT_METHOD: SelfTaught("Invariant"),
 }
 

@@ -41,8 +41,10 @@ class SelfTaught:
     """A perceptron on fixed statistics, trained by `whatsig.training.self_taught`."""
 
     title: str
-    unlabelled: bool = True
-    """Whether it pre-trains and self-trains, or leaves the unlabelled frames alone."""
+    pretrains: bool = True
+    """Whether it looks for symbol rates in all the training frames."""
+    self_trains: bool = True
+    """Whether pupils learn the unlabelled frames."""
 
 
 def one_size(network: Callable[[int, int], nn.Module]) -> MakeNetwork:
