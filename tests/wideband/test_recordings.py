@@ -190,6 +190,14 @@ def test_a_carrier_whose_phase_is_keyed_is_not_called_fm(tmp_path, air, classifi
     assert (signal.mode, signal.inside) == ("unknown", None)
 
 
+def test_an_overloaded_receiver_adds_no_signals(tmp_path, air, classifier):
+    capture = air(RATE, 4)
+    iq = capture.add(capture.morse(), 7300, 35).add(capture.rtty(), -2000, 15).iq
+    STORED["cs16"](np.clip(0.3 * iq.view("f4"), -1, 1)).tofile(tmp_path / "a_48k.cs16")
+    signals = identify_recording(tmp_path / "a_48k.cs16", classifier)
+    assert [each.center_hz for each in signals] == approx([7300, -2000], abs=9)
+
+
 def test_rounding_without_noise_makes_no_signals(tmp_path, air, found):
     capture = air(RATE, 4)
     clean = 0.8 * capture.rtty() * np.exp(2j * np.pi * 9000 * capture.time)

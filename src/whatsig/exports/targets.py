@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from whatsig.durable import replacing
 from whatsig.errors import WhatsigError
 from whatsig.recordings.sigmf_files import DATA, META
 
@@ -54,13 +55,10 @@ class Target:
 
     def write(self, recording: str, content: bytes) -> None:
         path = self.path(recording)
-        partial = path.with_name(f".whatsig-{os.urandom(6).hex()}.partial")
         try:
-            partial.write_bytes(content)
-            if not (self.overwrite and self._replaceable(path)):
-                path.touch(exist_ok=False)  # It may have appeared since the check.
-            partial.replace(path)
+            with replacing(path) as unfinished:
+                unfinished.write_bytes(content)
+                if not (self.overwrite and self._replaceable(path)):
+                    path.touch(exist_ok=False)  # It may have appeared since the check.
         except OSError as error:
             raise WhatsigError(f"cannot write {path}: {str(error.strerror).lower()}") from error
-        finally:
-            partial.unlink(missing_ok=True)

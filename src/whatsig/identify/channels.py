@@ -3,8 +3,7 @@
 No level tells a receiver from the hiss beside it, and a dual receiver has signals in both.
 """
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from itertools import chain
 
@@ -13,8 +12,10 @@ import numpy as np
 from whatsig.catalog import CARRIER, UNKNOWN
 from whatsig.identify.classify import Classifier
 from whatsig.identify.isolate import WINDOW
+from whatsig.identify.products import SURE
 from whatsig.identify.signal import Signal, ranked
 from whatsig.identify.stream import Stream, identify_audio
+from whatsig.identify.timeline import Timeline
 from whatsig.recordings.samples import Rows
 
 DEAD = 1e-6
@@ -44,10 +45,14 @@ def identify_channels(
     # A forced choice finds something in any hiss, so it cannot say which channel matters.
     free = _hear(read(), lambda: Stream(classifier)) if among and not once else heard
     best, *others = sorted(heard, key=lambda c: (_merit(free[c]), _merit(heard[c])), reverse=True)
-    kept = [replace(each, channel=best + 1) for each in heard[best]]
+    kept = Timeline(replace(each, channel=best + 1) for each in heard[best])
     for channel in [] if among else others:
-        kept += [replace(each, channel=channel + 1) for each in _not_among(heard[channel], kept)]
-    return ranked(kept)
+        for signal in heard[channel]:
+            # A spare input has spurs, and another microphone hears the same signals.
+            same = (_is_same(signal, each) for each in kept.during(signal))
+            if signal.mode != CARRIER and not any(same):
+                kept.add(replace(signal, channel=channel + 1))
+    return ranked(kept.signals)
 
 
 def _hear(chunks: Iterable[Rows], new_stream: Callable[[], Stream]) -> dict[int, list[Signal]]:
@@ -90,26 +95,7 @@ def _merit(signals: list[Signal]) -> tuple[bool, bool, float]:
     return max(merits, default=(False, False, -np.inf))
 
 
-def _not_among(signals: list[Signal], kept: list[Signal]) -> Iterator[Signal]:
-    """Leave out what is the same as heard by another microphone, and a spare input's spurs."""
-    by_minute = defaultdict(list)
-    for other in kept:
-        for minute in _minutes(other):
-            by_minute[minute].append(other)
-    for signal in signals:
-        others = (other for minute in _minutes(signal) for other in by_minute[minute])
-        if signal.mode != CARRIER and not any(_is_same(signal, other) for other in others):
-            yield signal
-
-
-def _minutes(signal: Signal) -> range:
-    return range(int(signal.start_s // 60), int(signal.end_s // 60) + 1)
-
-
 def _is_same(signal: Signal, other: Signal) -> bool:
-    return (
-        abs(signal.center_hz - other.center_hz) < max(signal.bandwidth_hz, other.bandwidth_hz) / 2
-        and signal.start_s < other.end_s
-        and other.start_s < signal.end_s
-        and (signal.family == other.family or signal.mode == UNKNOWN or signal.confidence < 0.9)
-    )
+    near_hz = max(signal.bandwidth_hz, other.bandwidth_hz) / 2
+    alike = signal.family == other.family or signal.mode == UNKNOWN or signal.confidence < SURE
+    return alike and abs(signal.center_hz - other.center_hz) < near_hz

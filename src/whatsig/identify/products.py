@@ -30,7 +30,9 @@ IN_STEP, NAMED_IN_STEP = 0.04, 0.15
 """The share of a product that its parents explain. A named signal may lie under a product."""
 CHANCE, TONE_IN_STEP = 15, 0.35
 """The share must also be this many times what chance gives, which for tones is too much."""
-SURE, IMAGE = 0.9, 0.7
+SURE = 0.9
+"""The confidence of a name that is not in doubt."""
+IMAGE = 0.7
 
 Orders = tuple[int, ...]
 Polar = tuple[NDArray[Any], NDArray[Any]]
@@ -124,7 +126,7 @@ def _trials(child: Measurement, parents: Sequence[Measurement]) -> Iterator[tupl
     highest = (MARGIN * parents[0].signal_power / child.signal_power) ** 0.5
     # A weak signal and its image about a strong one explain each other; keep both if in doubt.
     mixed = len(parents) > 1 and child.signal_power < IMAGE * parents[1].signal_power
-    for order, orders in _orders(mixed):
+    for order, orders in multiples(mixed):
         if order > highest:
             return
         hz = sum(n * each.center_hz for n, each in zip(orders, parents, strict=False))
@@ -135,10 +137,12 @@ def _trials(child: Measurement, parents: Sequence[Measurement]) -> Iterator[tupl
 
 
 @cache
-def _orders(mixed: bool) -> list[tuple[int, Orders]]:
+def multiples(mixed: bool) -> list[tuple[int, Orders]]:
     """Return the multiples of each parent's phase that make products, the lowest order first."""
     found: list[Orders] = [(n,) for n in range(-HIGHEST_ORDER, HIGHEST_ORDER + 1) if abs(n) > 1]
     if mixed:
         pairs = product(range(-HIGHEST_OF_TWO, HIGHEST_OF_TWO + 1), repeat=2)
         found += [(m, n) for m, n in pairs if n and 1 < abs(m) + abs(n) <= HIGHEST_OF_TWO]
+        high = range(HIGHEST_OF_TWO, 2 * HIGHEST_OF_TWO)  # A weak signal beside each harmonic.
+        found += [(sign * m, n) for m, sign, n in product(high, (-1, 1), (-1, 1))]
     return sorted((sum(map(abs, orders)), orders) for orders in found)

@@ -13,6 +13,8 @@ FRAME = 512
 FEWEST_FRAMES = 16
 UNEQUAL = 2.0
 """No receiver's I and Q differ in power by this factor."""
+ONE = 1e-6
+"""If less than this share of the power is not common, the channels are one, or one is dead."""
 
 
 def likeness(rows: NDArray[np.float32]) -> Literal["audio", "iq", "either"]:
@@ -22,7 +24,9 @@ def likeness(rows: NDArray[np.float32]) -> Literal["audio", "iq", "either"]:
     """
     if (count := len(rows) // FRAME) < FEWEST_FRAMES:
         return "either"
-    if np.array_equal(*rows.T):
+    steps = np.diff(rows[: FEWEST_FRAMES * FRAME], axis=0).astype(np.float64)
+    (left, shared), (_, right) = (steps.T @ steps).tolist()
+    if left * right - shared**2 < ONE * (left + right) ** 2:
         return "audio"
     frames = (rows - rows[0]).T[:, : count * FRAME].reshape(2, count, FRAME)
     frames = (frames - frames.mean(axis=2, keepdims=True)) * np.hanning(FRAME).astype(np.float32)

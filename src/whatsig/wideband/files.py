@@ -16,6 +16,7 @@ from whatsig.identify.classify import Classifier
 from whatsig.identify.signal import Signal, ranked
 from whatsig.recordings.capture import Capture
 from whatsig.recordings.recording import LOWEST_RATE_HZ, Hints, Recording, open_recording
+from whatsig.wideband.overload import without_overload
 
 __all__ = ["Hints", "identify_recording"]
 
@@ -58,7 +59,7 @@ def identify_recording(
             scanned = True
     if not scanned:
         raise WhatsigError(fault)
-    return ranked(signals)[: 1 if among else None]
+    return ranked(without_overload(signals, capture))[: 1 if among else None]
 
 
 class _UnscannableError(WhatsigError):
