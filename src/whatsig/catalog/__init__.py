@@ -1,6 +1,7 @@
 """Modes and their families, as data: one row each in modes.tsv and families.tsv."""
 
 import csv
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -27,19 +28,19 @@ class Mode:
     family: str
     bandwidth_hz: float
     """Nominal; with `variable_width`, that of the usual variant."""
-    baud: float
+    baud: float = 0.0
     """The nominal symbol rate; 0 where it varies or has no meaning."""
-    variable_width: bool
+    variable_width: bool = False
     """Whether the bandwidth depends on a variant or on what is sent."""
-    summary: str
+    summary: str = ""
     """One line on what it is."""
-    decoder: str
+    decoder: str = ""
     """The free program that decodes it; empty where there is nothing to decode."""
-    source: str
+    source: str = ""
     """The module of `whatsig.sources` that generates it; empty for noise."""
-    fldigi_modem: str
+    fldigi_modem: str = ""
     """Empty where it is not one of fldigi's."""
-    fldigi_rate_hz: int
+    fldigi_rate_hz: int = 0
 
 
 def _rows(name: str) -> list[dict[str, str]]:
@@ -78,6 +79,16 @@ def mode(name: str) -> Mode:
     if name not in MODES:
         raise WhatsigError(f"no mode {name!r}{suggestion(name, MODES)}; see `whatsig modes`")
     return MODES[name]
+
+
+def id_for(name: str) -> str:
+    """Return the id of the mode that a user means by a name, or else the name as it is."""
+
+    def plain(text: str) -> str:
+        return "-".join(re.findall(r"[^\W\d_]+|\d+|[^\w\s/-]", text.casefold()))
+
+    ids = {plain(each): mode.id for mode in MODES.values() for each in (mode.name, mode.id)}
+    return ids.get(plain(name), name)
 
 
 def family_of(name: str) -> str:

@@ -3,9 +3,9 @@
 import shutil
 import textwrap
 from collections.abc import Collection, Iterable, Sequence
+from functools import partial
 from typing import TYPE_CHECKING
 
-from whatsig.catalog import MODES
 from whatsig.exports.words import details, label, mode_name, printable
 
 if TYPE_CHECKING:
@@ -33,8 +33,8 @@ def print_table(
         )
     for row in rows:
         table.add_row(*map(Text, row))
-    console = Console()
-    (console if console.is_terminal else Console(width=200)).print(table)
+    plain = partial(Console, emoji=False, markup=False, highlight=False)
+    (console if (console := plain()).is_terminal else plain(width=200)).print(table)
 
 
 def print_signals(signals: Sequence["Signal"], iq: bool = False) -> None:
@@ -43,11 +43,11 @@ def print_signals(signals: Sequence["Signal"], iq: bool = False) -> None:
     headers = [header for header in rows[0] if any(row[header] for row in rows)]
     right = set(headers) - {"Mode", "Details"}
     print_table(headers, ([row[header] for header in headers] for row in rows), right)
-    modes = [MODES[name] for name in dict.fromkeys(each.mode for each in signals) if name in MODES]
+    modes = {each.mode: about for each in signals if "summary" in (about := each.to_json())}
     print(end="\n" * bool(modes))
-    for mode in modes:
-        decoder = f" Decode it with {mode.decoder}." if mode.decoder else ""
-        print(f"{mode.name}: {mode.summary.rstrip('.')}.{decoder}")
+    for mode, about in modes.items():
+        decoder = f" Decode it with {about['decoder']}." if about.get("decoder") else ""
+        print(f"{mode_name(mode)}: {printable(about['summary']).rstrip('.')}.{decoder}")
 
 
 def print_texts(signals: Sequence["Signal"], texts: Sequence[str | None], iq: bool = False) -> None:

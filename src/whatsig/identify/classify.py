@@ -1,8 +1,8 @@
 """Decisions: what a model makes of the signals in one window of audio."""
 
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
@@ -15,6 +15,7 @@ from whatsig.errors import WhatsigError
 from whatsig.identify.isolate import Candidate, Isolated, Passband, isolate
 from whatsig.identify.measure import Band, band_of
 from whatsig.identify.sweep import is_astray, sweep
+from whatsig.identify.taught import WORTH_WEIGHING, check, taught_in, weigh
 from whatsig.identify.verify import verify
 from whatsig.identify.views import FRONT_ENDS
 from whatsig.recordings import AUDIO_RATE_HZ
@@ -53,8 +54,8 @@ class Decision:
     window: Isolated
     reversed: float = 0.0
     """The evidence, in nats, that the sideband is reversed."""
-    novelty: float = 0.0
-    """The evidence, in nats, that the signal is unlike the model's examples of any mode."""
+    outputs: Mapping[str, NDArray[np.float32]] = field(default_factory=dict)
+    """All that an identifier's graph said of the window."""
 
     @property
     def log_probabilities(self) -> NDArray[np.float64]:
@@ -75,6 +76,10 @@ class Classifier:
             )
         self._front_end = FRONT_ENDS[version]
         self.labels = card.labels
+        try:
+            self.taught = taught_in(card.frontend)
+        except TypeError as error:
+            raise WhatsigError(f"{bundle}: its list of taught classes is damaged") from error
         self._signals = np.array(self.labels) != NOISE
         self._unknown = np.array(self.labels) == UNKNOWN
         uniform = [1 / len(self.labels)] * len(self.labels)
@@ -126,28 +131,37 @@ class Classifier:
             low, high = min(low, window.band_hz[0]), max(high, window.band_hz[1])
         return decision, (low, high)
 
+    def outputs(self, window: Isolated) -> dict[str, NDArray[np.float32]]:
+        """Return what an identifier's graph makes of one signal."""
+        return self._bundle.run_all(self._front_end(window))
+
     def _classify(self, window: Isolated) -> Decision:
-        outputs = self._bundle.run_all(self._front_end(window))
+        outputs = self.outputs(window)
         if "edges" in outputs:
             low, high = sorted(EDGE_SCALE_HZ * math.sinh(edge) for edge in outputs["edges"][0])
             low = min(max(window.anchor_hz + low, 0), AUDIO_RATE_HZ / 2 - 1)
             high = min(max(window.anchor_hz + high, low + 1), AUDIO_RATE_HZ / 2)
             window = replace(window, band_hz=(low, high))
-        decision = self._decision(softmax(outputs["scores"][0]), window)
-        return (
-            replace(decision, novelty=outputs["novelty"].item())
-            if "novelty" in outputs
-            else decision
-        )
+        return replace(self._decision(softmax(outputs["scores"][0]), window), outputs=outputs)
 
     def _verified(self, decision: Decision, wary: bool) -> Decision:
-        chances = decision.probabilities
-        if wary and (novelty := decision.novelty - FORGIVEN_NATS) > 0:
-            # Only the shares of the signals change: novelty says nothing of whether there is one.
-            raised = chances * self._signals * np.exp(novelty * self._unknown)
-            chances = np.where(self._signals, (1 - decision.noise) * raised / raised.sum(), chances)
-        verified = verify(decision.window, self.labels, chances, always=wary)
-        return self._decision(verified.probabilities, decision.window, verified.reversed)
+        window, outputs = decision.window, decision.outputs
+        novelty = outputs["novelty"].item() if wary and "novelty" in outputs else 0.0
+        if self.taught and (lesson := softmax(outputs["lesson"][0]))[0] < 1 - WORTH_WEIGHING:
+            chances = self._doubted(softmax(outputs["untaught"][0]), novelty)
+            verified = weigh(check(window, self.labels, chances), lesson, self.taught, self.labels)
+        else:
+            chances = self._doubted(decision.probabilities, novelty)
+            verified = verify(window, self.labels, chances, always=wary)
+        return self._decision(verified.probabilities, window, verified.reversed)
+
+    def _doubted(self, chances: NDArray[np.float64], novelty: float) -> NDArray[np.float64]:
+        """Favour unknown among the signals. Novelty says nothing of whether there is one."""
+        if novelty <= FORGIVEN_NATS:
+            return chances
+        signals = chances * self._signals
+        raised = signals * np.exp((novelty - FORGIVEN_NATS) * self._unknown)
+        return np.where(self._signals, signals.sum() * raised / raised.sum(), chances)
 
     def _decision(
         self, probabilities: NDArray[np.float64], window: Isolated, reversed: float = 0.0

@@ -1,6 +1,8 @@
 """Name a transmission from the evidence of all its windows, and of the RSID before it."""
 
+import re
 import statistics
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
@@ -39,7 +41,7 @@ def name_freely(
         return None  # It is the RSID itself.
     # The prior stays in every window. Unknown's is that of many modes together, and to take it out
     # would let several windows name a mode that none of them prefers to unknown.
-    chances = dict(zip(labels, softmax(_evidence(track, labels, announced)), strict=True))
+    chances = dict(zip(labels, softmax(_evidence(track, classifier, announced)), strict=True))
     families: Counter[str] = Counter()
     for label, chance in chances.items():
         families[family_of(label)] += chance
@@ -48,10 +50,10 @@ def name_freely(
         return None
     if family == UNKNOWN or sureness < SURE_OF_FAMILY:
         confidence = sureness if family == UNKNOWN else 1 - sureness
-        signal = _describe(UNKNOWN, confidence, chances, track, announced)
+        signal = _describe(UNKNOWN, confidence, chances, track, announced, classifier)
         return signal if signal.end_s - signal.start_s > CLICK_S else None
     mode = max((label for label in labels if family_of(label) == family), key=chances.__getitem__)
-    signal = _describe(mode, chances[mode], chances, track, announced)
+    signal = _describe(mode, chances[mode], chances, track, announced, classifier)
     return None if mode == CARRIER and _is_spur(signal) else signal
 
 
@@ -63,13 +65,26 @@ def name_among(
 ) -> Signal | None:
     """Choose the likeliest of some labels, all equally likely beforehand; None if that is noise."""
     announced = _announced(track, announcements)
-    evidence = _evidence(track, classifier.labels, announced, classifier.log_prior)
+    evidence = _evidence(track, classifier, announced, classifier.log_prior)
     likelihood = dict(zip(classifier.labels, evidence, strict=True))
     if NOISE in among and CARRIER not in among:  # A spur in the noise is still noise.
         likelihood[NOISE] = max(likelihood[NOISE], likelihood.get(CARRIER, -np.inf))
     chances = dict(zip(among, softmax(np.array([likelihood[each] for each in among])), strict=True))
     mode = max(chances, key=chances.__getitem__)
-    return None if mode == NOISE else _describe(mode, chances[mode], chances, track, announced)
+    return (
+        None
+        if mode == NOISE
+        else _describe(mode, chances[mode], chances, track, announced, classifier)
+    )
+
+
+def labels_in(text: str, classifier: Classifier) -> list[str]:
+    """Read labels in any case. Commas or spaces part them, and a taught one may hold both."""
+    known = {each.name.casefold(): each.label for each in classifier.taught}
+    typed = " ".join(unicodedata.normalize("NFC", text).casefold().split())
+    names = [*map(re.escape, sorted(known, key=len, reverse=True)), "[^, ]+"]
+    found = re.findall(f"(?<![^, ])(?:{'|'.join(names)})(?![^, ])", typed)
+    return [known.get(name, name) for name in found]
 
 
 def _announced(
@@ -88,15 +103,18 @@ def _announced(
 
 def _evidence(
     track: Sequence[Sighting],
-    labels: Sequence[str],
+    classifier: Classifier,
     announced: Announcement | None,
     log_prior: NDArray[np.float64] | float = 0.0,
 ) -> NDArray[np.float64]:
     """Return the evidence for each label, in nats, with a prior taken out of each window."""
     evidence = pooled([each.log_probabilities - log_prior for each in track], track)
     if announced:
-        named = announced.mode if announced.mode in labels else UNKNOWN
-        evidence += RSID_NATS * (np.array(labels) == named)
+        labels = classifier.labels
+        # An RSID that the model has no label for may be that of a mode that it was taught.
+        others = {UNKNOWN, *(each.label for each in classifier.taught)} - MODES.keys()
+        named = {announced.mode} if announced.mode in labels else others
+        evidence += RSID_NATS * np.array([label in named for label in labels])
     return evidence
 
 
@@ -116,12 +134,13 @@ def _describe(
     chances: dict[str, float],
     track: Sequence[Sighting],
     announced: Announcement | None,
+    classifier: Classifier,
 ) -> Signal:
     # Windows that took it for something else measured it as something else.
     alike = [each for each in track if family_of(each.label) == family_of(mode)] or track
     measured, keyed = [each.measurement for each in alike], [each.keying for each in alike]
     power = np.average([each.signal_power for each in measured], 0, [each.weight for each in alike])
-    noise = np.median([each.noise_power for each in measured])
+    noise = statistics.median(each.noise_power for each in measured)
     center, bandwidth = band_of_track(alike)
     mirrored = sum(each.reversed for each in keyed)
     if announced:
@@ -130,6 +149,7 @@ def _describe(
     if mode != UNKNOWN:  # An unknown signal lists its nearest modes, however far they are.
         others = [other for other in others if chances[other] >= 0.005]
     nominal_baud = MODES[mode].baud if mode in MODES else 0
+    taught = [each for each in classifier.taught if each.label == mode and mode not in MODES]
     return Signal(
         mode,
         family_of(mode),
@@ -148,4 +168,5 @@ def _describe(
         sideband=("reversed" if mirrored > 0 else "normal")
         if abs(mirrored) > SURE_OF_SIDEBAND
         else None,
+        summary=taught[0].mode.summary if taught else None,
     )

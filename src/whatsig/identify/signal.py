@@ -36,6 +36,8 @@ class Signal:
     """In I/Q, the kind of channel whose audio held the signal."""
     channel: int | None = None
     """In audio whose channels differ, the one that held the signal; 1 is the left."""
+    summary: str | None = None
+    """A line on a mode that the model was taught, and the catalogue lacks."""
 
     def to_json(self) -> dict[str, Any]:
         """Return the fields that apply, and a line on the mode and on what decodes it."""
