@@ -78,10 +78,8 @@ bundle:
 	cp out/full/modes/spectrogram/identifier/* src/whatsig/identify/model/
 
 benchmarks: setup
-	test -d out/full/modes/ingest || whatsig stage modes.ingest --profile full --out out/full/modes/ingest
-	python benchmarks/identify_speed.py out/full/modes/ingest
+	python benchmarks/speed.py
 	python benchmarks/scan.py
-	python benchmarks/stages.py
 
 constraints: $(UV)
 	$(UV) pip compile --quiet --universal --python-version 3.11 --all-extras --no-header --no-annotate \

@@ -93,6 +93,7 @@ stages:
       - src/whatsig/params/modes.py
       - src/whatsig/recordings/__init__.py
       - src/whatsig/sources/strangers.py
+      - src/whatsig/sources/waveform.py
       - src/whatsig/stages/modes/augment.py
       - src/whatsig/stages/modes/examples.py
       - src/whatsig/stages/modes/job.py
@@ -143,12 +144,15 @@ stages:
       - src/whatsig/identify/keying
       - src/whatsig/identify/measure.py
       - src/whatsig/identify/naming.py
+      - src/whatsig/identify/products.py
       - src/whatsig/identify/rsid
       - src/whatsig/identify/sighting.py
       - src/whatsig/identify/signal.py
       - src/whatsig/identify/stream.py
       - src/whatsig/identify/sweep.py
+      - src/whatsig/identify/taught.py
       - src/whatsig/identify/threads.py
+      - src/whatsig/identify/timeline.py
       - src/whatsig/identify/track.py
       - src/whatsig/identify/verify
       - src/whatsig/identify/views.py
@@ -178,6 +182,7 @@ stages:
       - src/whatsig/wideband/channels.py
       - src/whatsig/wideband/files.py
       - src/whatsig/wideband/floor.py
+      - src/whatsig/wideband/overload.py
       - src/whatsig/wideband/receivers.py
       - src/whatsig/wideband/reports.py
       - src/whatsig/wideband/runs.py

@@ -11,6 +11,7 @@ from scipy.ndimage import uniform_filter1d
 from whatsig.catalog import MODES
 from whatsig.channel.impairments import phasor
 from whatsig.recordings import AUDIO_RATE_HZ
+from whatsig.sources.waveform import root_raised_cosine
 
 CENTER_HZ = 1600
 RSID_BAUD = 11025 / 1024
@@ -109,8 +110,7 @@ def _shaped(
     count = _count(baud, length)
     symbols = scipy.fft.fft(phasor(_symbols(order, count, rng) / order))
     bins, spectrum = np.arange(-count, count), np.zeros(length, np.complex64)
-    edge = np.clip((np.abs(bins) / count - (1 - rolloff) / 2) / rolloff, 0, 1)
-    spectrum[bins] = symbols[bins] * np.cos(np.pi / 2 * edge)
+    spectrum[bins] = symbols[bins] * root_raised_cosine(bins / count, rolloff)
     return spectrum
 
 

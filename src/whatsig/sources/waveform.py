@@ -1,4 +1,4 @@
-"""What source modules share: running a program for its audio, and sending a series of tones."""
+"""What source modules share: running a program for its audio, and making tones and pulses."""
 
 import subprocess
 import tempfile
@@ -62,6 +62,11 @@ def tones(hz: ArrayLike, seconds: ArrayLike) -> NDArray[np.float32]:
     turns = np.interp(np.arange(round(edges[-1] * rate)) / rate, edges, cycles)
     fine = np.sin((2 * np.pi * (turns - np.floor(turns))).astype(np.float32))
     return PEAK * soxr.resample(fine, rate, AUDIO_RATE_HZ)
+
+
+def root_raised_cosine(bauds: NDArray[np.float64], rolloff: float) -> NDArray[np.float64]:
+    """Return a pulse's spectrum, at frequencies in units of the symbol rate."""
+    return np.cos(np.pi / 2 * np.clip((np.abs(bauds) - (1 - rolloff) / 2) / rolloff, 0, 1))
 
 
 def centred_hz(symbols: ArrayLike, count: int, spacing_hz: float) -> NDArray[np.float64]:
