@@ -108,6 +108,7 @@ stages:
       - src/whatsig/training/joint.py
       - src/whatsig/training/loop.py
       - src/whatsig/training/objective.py
+      - src/whatsig/workers.py
     outs:
       - out/${profile}/modes/spectrogram
 
@@ -190,6 +191,7 @@ stages:
       - src/whatsig/wideband/spectra.py
       - src/whatsig/wideband/survey.py
       - src/whatsig/wideband/tones.py
+      - src/whatsig/workers.py
     outs:
       - out/${profile}/modes/evaluate
 

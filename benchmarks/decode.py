@@ -32,7 +32,7 @@ from whatsig.identify.classify import BUNDLED_MODEL
 from whatsig.recordings import AUDIO_RATE_HZ
 from whatsig.sources import text
 from whatsig.sources.fldigi import headless, session
-from whatsig.sources.fldigi.transmit import ISOLATE, SYSTEM_PATH
+from whatsig.sources.fldigi.isolation import ISOLATE, SYSTEM_PATH
 
 TEXT_S, FEWEST_CHARACTERS, QUIET_S = 20, 60, 2
 RECOVERED = 0.9

@@ -21,9 +21,9 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+from timings.inputs import write_capture
 
 from whatsig import catalog
-from whatsig.channel import link
 from whatsig.datasets.audio import Style
 from whatsig.datasets.store import Split
 from whatsig.identify.classify import Classifier
@@ -36,12 +36,10 @@ FRAMES = (4096, 16384)
 REPEATS = 5
 
 
-def write_capture(file: Path, mode: str, seconds: int) -> None:
+def record(file: Path, mode: str, seconds: int) -> None:
     session = corpus.Session(catalog.mode(mode), 0, [(Split.TEST, Style.PROSE, seconds)])
     (audio,) = corpus.record(session, seed=0)
-    with file.open("wb") as out:
-        for block in link.capture(audio, link.RECEIVERS["r1"], np.random.default_rng(0)):
-            out.write((block.view(np.float32) + 128).astype(np.uint8).tobytes())
+    write_capture(file, audio)
 
 
 def plain_pass(file: Path, frame: int) -> None:
@@ -63,7 +61,7 @@ def main(folder: Path, seconds: int) -> None:
     print("| Sent | Found | At | Scan | FFT, 4096 | Ratio | FFT, 16384 | Ratio |")
     print("|---|---|--:|--:|--:|--:|--:|--:|")
     for mode in MODES:
-        write_capture(file, mode, seconds)
+        record(file, mode, seconds)
         signals = scan()
         # They take turns, so that all meet the same machine.
         ours, *plains = np.median([list(map(cpu_ms, rivals)) for _ in range(REPEATS)], axis=0)

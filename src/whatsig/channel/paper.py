@@ -45,7 +45,7 @@ def augment(audio: Real, channel: PaperChannel, rng: np.random.Generator) -> Rea
         audio = impair.to_audio(impair.shift(impair.to_spectrum(audio), bins))
     time = np.arange(length) / AUDIO_RATE_HZ
     for band, sizes in channel.tones:
-        hz, phase = np.asarray(rng.uniform(*band, rows)), rng.random(rows)
+        hz, phase = np.ravel(rng.uniform(*band, rows)), np.ravel(rng.random(rows))
         for row, size in enumerate(column(rng.uniform(*sizes, rows))):  # A row stays in the cache.
             audio[row] += size * np.sin(impair.radians(hz[row] * time + phase[row]))
     if channel.snr_db:

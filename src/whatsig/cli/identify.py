@@ -65,6 +65,7 @@ def identify(
     """Name the signals in audio or I/Q recordings."""
     classifier = load_classifier(model)
     from whatsig.exports.exporter import Exporter
+    from whatsig.identify.naming import labels_in
     from whatsig.identify.stream import check_among
     from whatsig.recordings.recording import Hints
     from whatsig.wideband.many import identify_recordings
@@ -72,7 +73,7 @@ def identify(
     rate_hz, center_hz, tune_hz = parse_all_hz(rate, center, tune)
     hints = Hints(rate_hz, center_hz, datatype, True if tune and iq is None else iq)
     exporter = Exporter(files, plot, sigmf, labels, csv, overwrite)
-    choices = check_among(classifier, (among or "").lower().replace(",", " ").split())
+    choices = check_among(classifier, labels_in(among or "", classifier))
     if among is not None and not choices:
         raise WhatsigError("--among names no mode; see `whatsig modes`")
     if decode:

@@ -75,10 +75,9 @@ class Candidate:
 
 
 @dataclass(frozen=True)
-class Isolated:
-    """A window, tuned to one signal."""
+class Spectra:
+    """What is known of a window of audio."""
 
-    candidate: Candidate
     power: NDArray[np.float32]
     """The spectrogram (frame, bin), in bins of `BIN_HZ`. White noise has its variance in each."""
     spectrum: NDArray[np.float32]
@@ -86,9 +85,16 @@ class Isolated:
     modulated: NDArray[np.float32]
     """The same, with steady tones all but removed."""
     transform: NDArray[np.complex64]
-    """The Fourier transform of the window, padded to `WINDOW`, at unit mean power."""
+    """The Fourier transform of the window, padded to `WINDOW`."""
     length: int
     """Samples of audio in the window."""
+
+
+@dataclass(frozen=True)
+class Isolated(Spectra):
+    """A window, tuned to one signal. Its transform has unit mean power."""
+
+    candidate: Candidate
     band_hz: tuple[float, float] | None = None
     """Where a model has said that the signal lies."""
 
@@ -115,15 +121,12 @@ class Isolated:
 
 
 @dataclass(frozen=True)
-class Passband:
-    """A window's spectra, as in `Isolated`, and the floor from which signals must stand out."""
+class Passband(Spectra):
+    """A window, and the floor from which its signals must stand out.
 
-    power: NDArray[np.float32]
-    spectrum: NDArray[np.float32]
-    modulated: NDArray[np.float32]
-    transform: NDArray[np.complex64]
-    """Not scaled: white noise has its variance times `length / WINDOW` in each bin."""
-    length: int
+    In each bin of its transform, white noise has its variance times `length / WINDOW`.
+    """
+
     floor: NDArray[np.float64]
 
     @classmethod
@@ -177,7 +180,7 @@ class Passband:
         parts = self.transform.view(np.float32) * gains
         parts *= 1 / (np.sqrt(2 * (parts @ parts) / len(parts)) + np.float32(1e-30))
         spectra = (self.power, self.spectrum, self.modulated)
-        return Isolated(candidate, *spectra, parts.view(np.complex64), self.length)
+        return Isolated(*spectra, parts.view(np.complex64), self.length, candidate)
 
 
 def isolate(audio: NDArray[np.float32]) -> Isolated:

@@ -3,7 +3,9 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from os import PathLike
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,12 +15,14 @@ from whatsig.errors import WhatsigError
 from whatsig.identify.classify import PRESENT, Classifier
 from whatsig.identify.isolate import WINDOW
 from whatsig.identify.naming import RSID_LEAD_S, name_among, name_freely
+from whatsig.identify.products import without_products
 from whatsig.identify.rsid import Announcement, RsidReader
 from whatsig.identify.sighting import Sighting, sight, without_distortion
 from whatsig.identify.signal import Signal, ranked
 from whatsig.identify.threads import one_thread
 from whatsig.identify.track import Track, Tracker, is_certain
 from whatsig.recordings import AUDIO_RATE_HZ
+from whatsig.recordings.audio import read_channels
 
 SHORTEST = round(0.94 * AUDIO_RATE_HZ)
 """Samples that a decision needs: a second, less what a codec may lose of a clip."""
@@ -96,11 +100,13 @@ class Stream:
         start, stop = _unmuted(audio)
         if stop - start < SHORTEST:
             return []
-        return without_distortion(
+        heard = audio[start:stop]
+        sightings = [
             sight(decision, decision.label, start_s + start / AUDIO_RATE_HZ, fresh)
-            for decision in self._classifier.decisions(audio[start:stop])
+            for decision in self._classifier.decisions(heard)
             if decision.noise < PRESENT
-        )
+        ]
+        return without_distortion(without_products(sightings, heard))
 
     def _latest(self) -> NDArray[np.float32]:
         return np.append(self._previous, self._pending)[-WINDOW:]
@@ -154,6 +160,7 @@ def identify_file(
     path: str | PathLike[str], classifier: Classifier | None = None, among: Sequence[str] = ()
 ) -> list[Signal]:
     """Return the signals in an audio file, strongest first; by default with the bundled model."""
-    from whatsig.recordings.audio import read_audio  # Only a file needs FFmpeg.
+    from whatsig.identify.channels import identify_channels  # It imports this module.
 
-    return identify_audio(read_audio(path), classifier or Classifier(), among)
+    read, once = partial(read_channels, path), not Path(path).is_file()
+    return identify_channels(read, classifier or Classifier(), among, once)

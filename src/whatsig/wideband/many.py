@@ -87,7 +87,9 @@ def _in_workers(
 ) -> Iterator[Outcome]:
     from concurrent.futures import BrokenExecutor
 
-    from joblib import Parallel, cpu_count, delayed
+    from joblib import cpu_count, delayed
+
+    from whatsig.workers import processes
 
     folder = Path.cwd()
 
@@ -95,9 +97,7 @@ def _in_workers(
         with chdir(folder):  # joblib keeps its workers for the next call.
             return work(file)
 
-    count = min(jobs or cpu_count(), len(files))
-    # The timeout also ends the workers of a command that was killed.
-    workers = Parallel(count, return_as="generator", idle_worker_timeout=10)
+    workers = processes(min(jobs or cpu_count(), len(files)), return_as="generator")
     try:
         yield from workers(map(delayed(work_here), files))
     except BrokenExecutor as error:

@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 import numpy as np
-from joblib import Parallel, cpu_count, delayed
+from joblib import cpu_count, delayed
 from numpy.typing import NDArray
 
 from whatsig.bundle import CARD_FILE
@@ -25,6 +25,7 @@ from whatsig.recordings.wav import write_wav
 from whatsig.registry.register import register
 from whatsig.stages.modes.augment import LINK_FOLDER, SWEEP, WINDOW_S, rows_of
 from whatsig.stages.output import publish, write_json
+from whatsig.workers import processes
 
 ROWS_A_JOB = 32, 512
 """At least, since each job loads the model; and at most, so that the cores end together."""
@@ -96,7 +97,7 @@ def score(
         kept = np.isin(truth, wanted)
         size = np.clip(kept.sum() // cpu_count() + 1, *ROWS_A_JOB)
         jobs = np.split(starts[kept], range(size, kept.sum(), size))
-        parts = Parallel(-1)(delayed(_evidence)(bundle, data, job) for job in jobs)
+        parts = processes()(delayed(_evidence)(bundle, data, job) for job in jobs)
         return Heard(classifier.labels, truth[kept], np.concatenate(parts))
 
     def start_of(rows: NDArray[np.intp]) -> NDArray[np.intp]:

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 from filelock import FileLock
-from joblib import Parallel, delayed
+from joblib import delayed
 from numpy.lib import format as npy
 from numpy.typing import NDArray
 from tqdm import tqdm
@@ -25,6 +25,7 @@ from whatsig.identify.measure import Band
 from whatsig.identify.sweep import is_astray, sweep
 from whatsig.identify.views import segments
 from whatsig.stages.modes.scenes import Scenes, Truth
+from whatsig.workers import processes
 
 SHARD = 1000
 """Examples that are drawn together, from one seed."""
@@ -102,7 +103,7 @@ class Pool:
             for file, span in spans.items()
             if not file.exists()
         ]
-        drawn = Parallel(-1, return_as="generator_unordered")(missing)
+        drawn = processes(return_as="generator_unordered")(missing)
         list(tqdm(drawn, "windows", len(missing), unit_scale=size, mininterval=5))
         return cls(list(spans))
 

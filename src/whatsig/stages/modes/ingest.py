@@ -16,7 +16,7 @@ from whatsig.recordings import AUDIO_RATE_HZ
 from whatsig.sources import corpus
 from whatsig.stages.output import SCRATCH, publish
 
-SESSIONS_PER_CORE = 2
+SESSIONS_PER_CORE = 3
 """An fldigi spends much of its short life waiting for its own window."""
 
 
