@@ -76,6 +76,7 @@ $(UV): | packages
 # Makes the full profile's identifier the bundled model. Do so only if it measures better.
 bundle:
 	cp out/full/modes/spectrogram/identifier/* src/whatsig/identify/model/
+	.venv/bin/python -m whatsig.sources.specimens out/full/modes/ingest
 
 benchmarks: setup
 	python benchmarks/speed.py

@@ -8,7 +8,7 @@ export function element(tag, ...children) {
   return made;
 }
 
-export const modes = {};
+export const modes = Object.create(null); // A taught mode may be called "constructor".
 
 export const modeName = (id) => modes[id]?.name ?? (id === "unknown" ? "Unknown" : id);
 
