@@ -1,5 +1,6 @@
 """What the parts share: a pipeline project at two sizes, and the tables."""
 
+import re
 import shlex
 import sys
 from collections.abc import Callable, Iterable, Sequence
@@ -13,6 +14,7 @@ from timings.meter import Cost, measure
 from whatsig.catalog import NOISE, PAPER_IDS
 
 ROOT = Path(__file__).parents[2]
+PAGE = ROOT / "docs/speed.md"
 WHATSIG = Path(sys.executable).with_name("whatsig")
 SIZES = (1, 10)
 OFF_AIR = "data/off-air"
@@ -32,9 +34,9 @@ def params(size: int) -> dict:
     seconds = {"train_s": 8 * size, "validation_s": 5 * size, "test_s": 16 * size}
     modes["ingest"] = {"seed": size, "modes": MODES, "paper": seconds}
     modes["augment"] |= dict.fromkeys(("test_windows", "validation_windows", "sweep_windows"), size)
-    modes["spectrogram"]["models"]["identifier"]["windows"] = 500 * size
+    modes["spectrogram"]["models"]["identifier"]["windows"] = 300 * size
     iq["ingest"]["source"] |= {"seed": size, "frames": 20 * size}
-    iq["finetune"]["schedule"]["epochs"] = 4
+    iq["finetune"]["schedule"]["epochs"] = 2
     return file
 
 
@@ -44,6 +46,7 @@ class Bench:
     only: str = ""
     corpus: Path | None = None
     profile: str | None = None
+    write: bool = False
     content: dict | None = None
     """Of params.yaml, instead of `params`."""
     cap_bytes: int = -1
@@ -82,7 +85,18 @@ class Bench:
         for number, name in enumerate(name for name in rows if self.only in name):
             if not number:
                 print(f"| {' | '.join(headers)} |\n|---|{'--:|' * (len(headers) - 1)}")
-            print(f"| {name} | {' | '.join(rows[name]())} |", flush=True)
+            print(line := f"| {name} | {' | '.join(rows[name]())} |", flush=True)
+            if self.write:
+                _rewrite(headers[0], name, line)
+
+
+def _rewrite(title: str, name: str, line: str) -> None:
+    """Replace a row of the page's table that has this title."""
+    row = rf"(\| {re.escape(title)} \|.*\n(?:\|.*\n)*?)\| {re.escape(name)} \|.*"
+    text, found = re.subn(row, lambda match: match[1] + line, PAGE.read_text("utf-8"))
+    if not found:
+        sys.exit(f"{PAGE} has no such row; add it")
+    PAGE.write_text(text, "utf-8")
 
 
 GROWTH = ("Wall, s", "CPU, s", "Growth", "Memory, MB", "Growth")
@@ -98,7 +112,7 @@ def growth(work: Callable[[int], Cost], sizes: Sequence[int] = SIZES) -> list[st
     def ratio(values: Sequence[float]) -> str:
         return f"{values[1] / values[0]:.2f}" if values[1:] else ""
 
-    return [both(wall, 1), both(cpu, 1), ratio(cpu), both(peak, 0), ratio(peak)]
+    return [both(wall, 1), both(cpu, 2), ratio(cpu), both(peak, 0), ratio(peak)]
 
 
 def in_turns(rivals: Sequence[Callable[[], object]], repeats: int) -> np.ndarray:

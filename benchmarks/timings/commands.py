@@ -29,7 +29,7 @@ for chunk in read_audio(sys.argv[1]):
         stream.feed(chunk[start : start + 160])
 stream.flush()
 """
-LEARN_MINUTES = 0.25
+LEARN_MINUTES = 0.2
 
 
 def whatsig(*words: object, **options: object) -> Cost:
@@ -66,7 +66,7 @@ def run(bench: Bench) -> None:
     work = {
         "`identify`, 6 min of audio": lambda n: identify(audio(360, n)),
         "`identify`, 5 s of I/Q at 1 MHz": lambda n: identify(capture(bench, 5 * n)),
-        "`identify`, 50 clips": lambda n: identify(*(clip(bench, i % 12) for i in range(50 * n))),
+        "`identify`, 40 clips": lambda n: identify(*(clip(bench, i % 12) for i in range(40 * n))),
         "`identify` with exports, 1 min": lambda n: identify(audio(60, n), *exports),
         "`identify --decode`, 6 s": lambda n: identify(audio(6, n), "--decode"),
         "`listen`, 1 min of audio": lambda n: whatsig("listen", "-", "--json", stdin=audio(60, n)),

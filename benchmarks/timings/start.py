@@ -8,7 +8,7 @@ from timings.bench import WHATSIG, Bench, in_turns
 from timings.inputs import clip
 from timings.meter import measure
 
-REPEATS = 7
+REPEATS = 5
 # OpenBLAS's idle threads would slow the floor, and flatter whatsig, which starts none.
 FLOOR = partial(
     measure, sys.executable, "-c", "import numpy, onnxruntime", OPENBLAS_NUM_THREADS="1"

@@ -8,7 +8,7 @@ from whatsig.bundle import CARD_FILE
 from whatsig.datasets.store import open_dataset
 from whatsig.params.identifier import Identifier
 from whatsig.params.modes import Spectrogram
-from whatsig.stages.modes import train_identifier, train_paper
+from whatsig.stages.modes import train_identifier
 from whatsig.stages.modes.augment import POLICY_FILE, Policy
 from whatsig.stages.modes.job import Job
 from whatsig.stages.output import SCRATCH, digest, publish
@@ -35,4 +35,6 @@ def run(params: Spectrogram, corpus: Path, augmented: Path, *, out: Path) -> Non
             if isinstance(model, Identifier):
                 train_identifier.train(model, job, folder / name)
             else:
+                from whatsig.stages.modes import train_paper  # timm takes seconds to import.
+
                 train_paper.train(model, job, folder / name)
