@@ -69,6 +69,13 @@ def test_a_classifier_travels_without_its_folder(tmp_path):
     assert np.array_equal(twin.decide(audio).probabilities, classifier.decide(audio).probabilities)
 
 
+def test_stopping_early_is_quiet(files, eager, recwarn):
+    outcomes = identify_recordings(files * 4, jobs=2)
+    next(outcomes)
+    outcomes.close()
+    assert not recwarn.list
+
+
 def test_a_worker_that_dies_is_one_line():
     with pytest.raises(WhatsigError, match="a worker was killed"):
         list(many._in_workers(os._exit, [1, 1], 2))

@@ -2,6 +2,7 @@
 
 import os
 import time
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import chdir, suppress
 from functools import partial
@@ -97,6 +98,8 @@ def _in_workers(
         with chdir(folder):  # joblib keeps its workers for the next call.
             return work(file)
 
+    # A caller may stop early, as on Ctrl-C, and joblib would advise on that.
+    warnings.filterwarnings("ignore", r"\d+ tasks ", UserWarning, "joblib")
     workers = processes(min(jobs or cpu_count(), len(files)), return_as="generator")
     try:
         yield from workers(map(delayed(work_here), files))
