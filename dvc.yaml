@@ -334,6 +334,7 @@ stages:
       - src/whatsig/params/iq.py
       - src/whatsig/params/iq_sources.py
       - src/whatsig/recordings
+      - src/whatsig/stages/delivery.py
       - src/whatsig/stages/iq/evaluate.py
       - src/whatsig/stages/iq/runs.py
       - src/whatsig/stages/iq/survey.py

@@ -1,6 +1,7 @@
 """`whatsig learn`."""
 
 import time
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Literal
 
@@ -47,6 +48,9 @@ from whatsig.errors import WhatsigError, first_fault
     default="file",
     help="What stays within one split: a whole file, or just one annotation.",
 )
+@click.option(
+    "--base", "--model", help="The identifier that audio is taught to; the bundled one by default."
+)
 @click.option("--register-as", help="Also register the model in MLflow, under this name.")
 @click.option(
     "--tracking-uri",
@@ -69,34 +73,38 @@ def learn(
     datatype: str | None,
     iq: bool | None,
     group_by: Literal["file", "burst"],
+    base: str | None,
     register_as: str | None,
     tracking_uri: str,
 ) -> None:
-    """Train a classifier on your recordings or frames, and report how good it is."""
+    """Train a classifier on your I/Q, or teach the identifier your audio, and report on it."""
     started = time.monotonic()
     from pydantic import ValidationError
 
     from whatsig.params.base import Tracking
     from whatsig.params.iq import Policy
     from whatsig.params.iq_sources import File
+    from whatsig.registry.fetch import fetch
     from whatsig.stages.iq.learn import learn as learn_from
 
     cutting = {"frame_length": frame_length, "group_by": group_by}
     hints = {"sample_rate_hz": parse_all_hz(rate)[0], "datatype": datatype, "iq": iq}
     policy = {"finetune": augment.replace(",", " ").split(), "carrier": carrier}
     try:
-        learned = learn_from(
-            File.model_validate({"kind": "file", "path": dataset, **cutting, **hints}),
-            out,
-            method=method,
-            labels=labels,
-            minutes=minutes,
-            seed=seed,
-            policy=Policy.model_validate(policy),
-            register_as=register_as,
-            tracking=Tracking(uri=tracking_uri),
-            started=started,
-        )
+        with fetch(base) if base else nullcontext() as identifier:
+            learned = learn_from(
+                File.model_validate({"kind": "file", "path": dataset, **cutting, **hints}),
+                out,
+                method=method,
+                labels=labels,
+                minutes=minutes,
+                seed=seed,
+                policy=Policy.model_validate(policy),
+                base=identifier,
+                register_as=register_as,
+                tracking=Tracking(uri=tracking_uri),
+                started=started,
+            )
     except ValidationError as error:
         raise WhatsigError(first_fault(error)) from error
     for line in learned.summary:

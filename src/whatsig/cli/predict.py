@@ -14,7 +14,7 @@ from whatsig.cli.table import printable
 from whatsig.errors import WhatsigError
 
 if TYPE_CHECKING:
-    from whatsig.identify.frames import FrameModel
+    from whatsig.identify.labelling import Model
     from whatsig.recordings.recording import Hints
 
 Line = tuple[str, dict[str, Any]]
@@ -56,13 +56,14 @@ def predict(
     iq: bool | None,
 ) -> None:
     """Label recordings: one line for each, or for each of its annotations or frames."""
-    from whatsig.identify.frames import load_model, reading
+    from whatsig.identify.frames import reading
+    from whatsig.identify.labelling import open_model
     from whatsig.recordings.recording import Hints
     from whatsig.registry.fetch import fetch
 
     hints = Hints(parse_all_hz(rate)[0], None, datatype, iq)
     with fetch(model) as folder:
-        bundle = load_model(folder)
+        bundle = open_model(folder)
     names, failed = [*_expanded(files)], False
     for name in names:
         try:
@@ -89,13 +90,16 @@ def _expanded(files: tuple[str, ...]) -> Iterator[str]:
 
 
 def _lines(
-    model: "FrameModel", name: str, hints: "Hints", forced: bool, whole: bool, several: bool
+    model: "Model", name: str, hints: "Hints", forced: bool, whole: bool, several: bool
 ) -> Iterator[Line]:
     from whatsig.identify import frames, labelling
     from whatsig.recordings.examples import Item
 
     file = Path(name)
-    if (array := labelling.frames_in(model, file)) is not None:
+    if (
+        isinstance(model, frames.FrameModel)
+        and (array := labelling.frames_in(model, file)) is not None
+    ):
         if whole:
             yield name, {"file": name, **asdict(labelling.pooled(model, array, forced))}
             return

@@ -94,6 +94,12 @@ def frame_outputs(
         yield model.run(unit_power(as_floats(frames[start : start + batch], start)))
 
 
+def all_outputs(model: Bundle, array: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Return the logits and the embeddings of a few frames, at least one."""
+    logits, embeddings = map(np.concatenate, zip(*frame_outputs(model, array), strict=True))
+    return logits, embeddings
+
+
 def frame_logits(model: Bundle, array: NDArray[Any]) -> Iterator[NDArray[np.float32]]:
     return (logits for logits, _ in frame_outputs(model, array))
 

@@ -17,7 +17,8 @@ from whatsig.datasets.store import METADATA_FILE, UNLABELLED, Split, open_datase
 from whatsig.errors import WhatsigError
 from whatsig.evaluation.off_air import find_recordings
 from whatsig.identify.frames import load_model, predict, reading
-from whatsig.identify.labelling import predict_recording
+from whatsig.identify.labelling import open_model, predict_recording
+from whatsig.identify.taught import taught_in
 from whatsig.params import iq_sources
 from whatsig.params.file import Params
 from whatsig.registry.gate import Scores, Tested
@@ -91,7 +92,7 @@ class RecordingsTest:
         self.digest = content_digest(path)
 
     def answers(self, bundle: Path) -> list[str]:
-        model, labels = load_model(bundle, threads=0), []
+        model, labels = open_model(bundle), []
         for file, items in groupby(self._items, lambda item: item.file):
             with reading(file):
                 labels += [each.label for _, each in predict_recording(model, file, items=[*items])]
@@ -110,7 +111,8 @@ class LabelledTest:
         self.digest = self._main.digest
 
     def score(self, bundle: Path) -> Scores:
-        labels = Bundle(bundle).card.labels
+        card = Bundle(bundle).card
+        labels = [each.name for each in taught_in(card.frontend)] or card.labels
 
         def right(path: Path, test: SplitTest | FramesTest | RecordingsTest) -> NDArray[np.bool_]:
             if not set(test.truth.tolist()) & set(labels):
@@ -128,7 +130,9 @@ def open_test(candidate: Card, data: Path, params: Params) -> ModeTest | Labelle
     """`data` is an output of the track's augment stage, or any data set that `learn` takes."""
     if candidate.kind == "frames":
         return LabelledTest(data, params.gate.iq_off_air)
-    return ModeTest(data, params.off_air)
+    if (data / METADATA_FILE).exists():
+        return ModeTest(data, params.off_air)
+    return LabelledTest(data, ())
 
 
 def _labelled(path: Path) -> SplitTest | FramesTest | RecordingsTest:

@@ -27,11 +27,13 @@ from whatsig.identify.unknown import FRONTEND_KEY, Reference
 from whatsig.params.base import Tracking
 from whatsig.params.iq import Evaluate
 from whatsig.registry.register import register
+from whatsig.stages.delivery import METRICS_FILE as METRICS_FILE
+from whatsig.stages.delivery import REPORT_FILE as REPORT_FILE
 from whatsig.stages.iq.runs import MODEL_FOLDER, Run, Splits, read_runs
 from whatsig.stages.iq.survey import survey
 from whatsig.stages.output import publish, write_json
 
-REPORT_FILE, METRICS_FILE, REGISTERED_FILE = "report.html", "metrics.json", "registered.json"
+REGISTERED_FILE = "registered.json"
 
 
 def run(params: Evaluate, data: Path, models: Path, *, out: Path, tracking: Tracking) -> None:

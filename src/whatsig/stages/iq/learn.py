@@ -1,4 +1,4 @@
-"""A user's data set to a model and a report, through the track's five stages, in a set time."""
+"""A user's data set to a model and a report, in a set time."""
 
 import json
 import math
@@ -11,20 +11,21 @@ from typing import Any
 
 import torch
 
-from whatsig.bundle import CARD_FILE, GRAPH_FILE
 from whatsig.errors import WhatsigError
 from whatsig.evaluation.iq_classes import too_few
 from whatsig.params import iq, iq_sources
 from whatsig.params.base import Tracking
 from whatsig.registry.register import register
+from whatsig.sources.collection import Collection
 from whatsig.sources.iq.layouts import collection_of
+from whatsig.stages.delivery import METRICS_FILE, REPORT_FILE, deliver, require_empty
 from whatsig.stages.iq import augment, evaluate, ingest
 from whatsig.stages.iq.budget import train, validation_share
 from whatsig.stages.iq.runs import MODEL_FOLDER
 from whatsig.stages.output import digest, receipt
 from whatsig.stages.workspace import SCRATCH, workspace
 from whatsig.training import ranks
-from whatsig.training.methods import DEFAULT_METHOD, find_method
+from whatsig.training.methods import DEFAULT_METHOD
 
 SAMPLES_A_MINUTE = 2**23
 """No more than this is cut from recordings, so that reading them takes little of the time."""
@@ -52,12 +53,14 @@ def learn(
     minutes: float = 10.0,
     seed: int = 0,
     policy: iq.Policy | None = None,
+    base: Path | None = None,
     register_as: str | None = None,
     tracking: Tracking | None = None,
     started: float | None = None,
 ) -> Learned:
     """Write a model bundle, `report.html` and `metrics.json` into `out`, a new or empty folder.
 
+    Without a `method`, audio is taught to the identifier in `base`, or to the bundled one.
     `labels` is the share of the training split's labels that is kept. The whole call takes
     about `minutes` at most, counted from `started` (a `time.monotonic()`; now, if not given).
     MLflow is used only with `register_as`.
@@ -66,13 +69,42 @@ def learn(
         raise WhatsigError("minutes: must be a positive number")
     if ranks.count() > 1:
         raise WhatsigError("learn is one process; under torchrun, use `whatsig stage`")
-    deadline = (started or time.monotonic()) + 60 * minutes
-    find_method(method := method or DEFAULT_METHOD)
-    policy, validation = policy or iq.Policy(), validation_share(method)
+    started, policy = started or time.monotonic(), policy or iq.Policy()
+    validation = validation_share(method or DEFAULT_METHOD)
     split = iq.Augment(validation=validation, labels=labels, seed=seed, policy=policy)
     iq.Evaluate(register_as=register_as)  # Refuses a bad name now, and not after the training.
-    _require_empty(out)
+    require_empty(out)
     collection = collection_of(source)
+    if collection and collection.audio and not method:
+        from whatsig.stages.teach import teach
+
+        if labels != 1 or policy != iq.Policy() or source.frame_length:
+            raise WhatsigError(
+                "for audio, --labels, --augment, --carrier and --frame-length need a --method"
+            )
+        lines = teach(
+            collection, out, base=base, minutes=minutes, seed=seed, started=started
+        ).lines()
+    elif base:
+        raise WhatsigError("--base is an identifier to teach: it takes audio, and no --method")
+    else:
+        _classify(source, collection, out, method or DEFAULT_METHOD, split, minutes, started)
+        lines = []
+    metrics = json.loads((out / METRICS_FILE).read_bytes())
+    references = [_register(out, register_as, metrics, tracking)] if register_as else []
+    scores = metrics["accuracy"], metrics.get("kappa"), metrics.get("test_frames", 0)
+    return Learned(*scores, references, lines or list(_summary(metrics)))
+
+
+def _classify(
+    source: iq_sources.File,
+    collection: Collection | None,
+    out: Path,
+    method: str,
+    split: iq.Augment,
+    minutes: float,
+    started: float,
+) -> None:
     if collection and len(collection.classes) < 2:
         raise WhatsigError(
             f"{source.path}: all its labels are {collection.classes[0]!r}; two classes are needed"
@@ -88,30 +120,17 @@ def learn(
         augment.run(split, frames, out=data)
         shutil.rmtree(frames)
         if not (models.exists() and digest(data) in receipt(models)["inputs"]):
-            train(method, seed, data, encoders, trained, deadline)
+            train(method, split.seed, data, encoders, trained, started + 60 * minutes)
             shutil.rmtree(models, ignore_errors=True)
             trained.rename(models)
         scoring = iq.Evaluate(threads=torch.get_num_threads())
         evaluate.run(scoring, data, models, out=report, tracking=Tracking())
-        _deliver(report, report / MODEL_FOLDER, out)
-    metrics = json.loads((out / evaluate.METRICS_FILE).read_bytes())
-    references = [_register(out, register_as, metrics, tracking)] if register_as else []
-    scores = metrics["accuracy"], metrics["kappa"], metrics["test_frames"]
-    return Learned(*scores, references, list(_summary(metrics)))
-
-
-def _deliver(report: Path, bundle: Path, out: Path) -> None:
-    """The card comes last: a folder that has one is whole."""
-    _require_empty(out)
-    out.mkdir(exist_ok=True)
-    files = report / evaluate.REPORT_FILE, report / evaluate.METRICS_FILE
-    for file in (*files, bundle / GRAPH_FILE, bundle / CARD_FILE):
-        shutil.move(file, out)
+        deliver(report, report / MODEL_FOLDER, out)
 
 
 def _register(out: Path, name: str, metrics: dict[str, Any], tracking: Tracking | None) -> str:
     scores = {key: metrics[key] for key in ("accuracy", "kappa") if metrics.get(key) is not None}
-    files = [out / evaluate.REPORT_FILE, out / evaluate.METRICS_FILE]
+    files = [out / REPORT_FILE, out / METRICS_FILE]
     try:
         return register(tracking or Tracking(), name, out, scores, files)
     except (WhatsigError, OSError) as error:
@@ -135,8 +154,3 @@ def _summary(metrics: dict[str, Any]) -> Iterator[str]:
         yield f"Left out: {skipped[0]}{more}."
     if suggestions := metrics["label_next"]:
         yield f"Label next: {'; '.join(each['recording'] for each in suggestions[:3])}."
-
-
-def _require_empty(out: Path) -> None:
-    if out.exists() and (not out.is_dir() or any(out.iterdir())):
-        raise WhatsigError(f"{out}: exists and is not an empty folder; choose another")

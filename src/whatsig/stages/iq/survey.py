@@ -10,7 +10,7 @@ from whatsig.bundle import Bundle, softmax
 from whatsig.datasets.store import UNLABELLED, Split
 from whatsig.evaluation.iq_reference import disturbed, fit_reference, medians_by
 from whatsig.evaluation.label_next import Suggestion, worth_labelling
-from whatsig.identify.frames import frame_outputs
+from whatsig.identify.frames import all_outputs
 from whatsig.identify.framing import evenly
 from whatsig.identify.unknown import Reference, sureness
 from whatsig.stages.iq.runs import Splits
@@ -36,7 +36,7 @@ def survey(model: Bundle, splits: Splits) -> Survey:
     if not len(test):
         return Survey(reference, suggestions, None)
     most = int(OTHER_FRAMES[0] * min(1, SHORT_FRAME / splits.frame_length))
-    novelty = reference.novelty(_outputs(model, test[evenly(len(test), most)])[1])
+    novelty = reference.novelty(all_outputs(model, test[evenly(len(test), most)])[1])
     return Survey(reference, suggestions, float(np.mean(reference.excess(novelty[:, None]) > 0)))
 
 
@@ -59,8 +59,10 @@ def _of_training(model: Bundle, splits: Splits) -> tuple[Reference, list[Suggest
     order = np.lexsort((turns, ~wanting | (turns >= MOST_AN_ITEM)))[:most]
     others, wanting = others[order], wanting[order]
 
-    views = np.stack([_outputs(model, each)[1] for each in (x[labelled], disturbed(x[labelled]))])
-    logits, embeddings = _outputs(model, x[others]) if len(others) else (views[0, :0],) * 2
+    views = np.stack(
+        [all_outputs(model, each)[1] for each in (x[labelled], disturbed(x[labelled]))]
+    )
+    logits, embeddings = all_outputs(model, x[others]) if len(others) else (views[0, :0],) * 2
     reference = fit_reference(views, y[labelled], group[labelled], embeddings, item[others])
     names = _names(splits, item[others[wanting]])
     if not names:
@@ -89,11 +91,6 @@ def _turns(keys: NDArray[Any]) -> NDArray[np.int64]:
     turns = np.empty(len(keys), np.int64)
     turns[order] = np.arange(len(keys)) - np.searchsorted(keys[order], keys[order])
     return turns
-
-
-def _outputs(model: Bundle, frames: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
-    logits, embeddings = map(np.concatenate, zip(*frame_outputs(model, frames), strict=True))
-    return logits, embeddings
 
 
 def _means(member: NDArray[Any], rows: NDArray[Any]) -> NDArray[np.float64]:
