@@ -2,9 +2,11 @@ import numpy as np
 import pytest
 from scipy.io import wavfile
 
+from whatsig.errors import WhatsigError
 from whatsig.exports.plot import plot
 from whatsig.recordings.recording import open_recording
 from whatsig.wideband.files import identify_recording
+from whatsig.wideband.focus import identify_region
 from whatsig.wideband.regions import Region, sound_of
 
 OTHERS = {
@@ -39,6 +41,10 @@ def test_two_receivers_are_both_heard_cut_and_drawn(save, made, audio, classifie
         ]
         > 0.9
     )
+    (again,) = identify_region(recording, Region.around(morse), classifier)
+    assert (again.mode, again.channel) == ("cw", 2)
+    with pytest.raises(WhatsigError, match="no channel 3"):
+        sound_of(recording, Region(channel=3))
     assert b"Channel 2" in plot(recording, [rtty, morse], ".svg")
 
 

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 POLL_S = 0.2
 """An input yields at least this often, if only nothing, so that its reader can stop."""
 MEMORY_S = 10.0
+"""The loudest channel is the one that has been so for about this long."""
 
 
 @dataclass(frozen=True)
@@ -29,18 +30,3 @@ class Input:
     rate_hz: float
     blocks: Iterator[Block]
     iq: bool = False
-
-
-class Loudest:
-    """Picks the channel that has lately been loudest: a receiver is often wired to only one."""
-
-    def __init__(self, rate_hz: float) -> None:
-        self._memory, self._energy, self._channel = MEMORY_S * rate_hz, np.zeros(1), 0
-
-    def __call__(self, rows: NDArray[np.float32]) -> NDArray[np.float32]:
-        if rows.shape[1] > 1 and len(rows):
-            fading = np.exp(-len(rows) / self._memory)
-            self._energy = fading * self._energy + len(rows) * rows.var(axis=0)
-            if self._energy.max() > 2 * self._energy[self._channel]:
-                self._channel = int(self._energy.argmax())
-        return rows[:, self._channel]

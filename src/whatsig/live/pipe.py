@@ -8,7 +8,8 @@ from queue import Empty, Queue
 import numpy as np
 
 from whatsig.errors import WhatsigError
-from whatsig.live.inputs import NOTHING, POLL_S, Block, Input, Loudest
+from whatsig.live.inputs import MEMORY_S, NOTHING, POLL_S, Block, Input
+from whatsig.recordings.audio import Loudest
 from whatsig.recordings.recording import CONTAINERS
 from whatsig.recordings.riff import read_format
 from whatsig.recordings.samples import Encoding, raw_encoding
@@ -82,7 +83,7 @@ def _read_ahead(pipe: BufferedReader, head: bytes) -> Iterator[bytes]:
 def _blocks(
     reads: Iterator[bytes], encoding: Encoding, rate_hz: float, iq: bool
 ) -> Iterator[Block]:
-    loudest, rest = Loudest(rate_hz), b""
+    loudest, rest = Loudest(MEMORY_S * rate_hz), b""
     for data in reads:
         rows = encoding.decode(rest := rest + data)
         rest = rest[len(rows) * encoding.sample_bytes :]

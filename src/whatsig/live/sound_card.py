@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from whatsig.errors import WhatsigError
-from whatsig.live.inputs import NOTHING, POLL_S, Block, Input, Loudest
+from whatsig.live.inputs import MEMORY_S, NOTHING, POLL_S, Block, Input
+from whatsig.recordings.audio import Loudest
 
 BLOCK_S = 0.1
 BUFFER_S = 20.0
@@ -81,7 +82,7 @@ def open_sound_card(device: Device, rate_hz: float | None = None) -> Iterator[In
             dropped = True
 
     def blocks(stream: Any) -> Iterator[Block]:
-        loudest = Loudest(rate_hz)
+        loudest = Loudest(MEMORY_S * rate_hz)
         while stream.active or not buffer.empty():
             try:
                 rows, overrun = buffer.get(timeout=POLL_S)

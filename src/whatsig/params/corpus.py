@@ -65,7 +65,7 @@ class Ingest(Section):
     air: AirCorpus = AirCorpus()
     more: MoreCorpus = MoreCorpus()
     workers: PositiveInt | None = None
-    """Recordings made at once; two a core if not set."""
+    """Recordings made at once; three a core if not set."""
 
     @field_validator("modes", mode="before")
     @classmethod

@@ -1,5 +1,6 @@
 """Read an audio file of any common format as a stream of chunks at `AUDIO_RATE_HZ`."""
 
+import math
 from collections.abc import Iterable, Iterator
 from os import PathLike
 from pathlib import Path
@@ -22,7 +23,7 @@ def read_audio(path: str | PathLike[str]) -> Iterator[NDArray[np.float32]]:
 
     The error for a bad file names the cause and leaves naming the file to the caller.
     """
-    return loudest(read_channels(path))
+    return map(Loudest(), read_channels(path))
 
 
 def read_channels(path: str | PathLike[str]) -> Iterator[Rows]:
@@ -49,15 +50,22 @@ def open_audio(file: Path) -> Capture:
     return open_decoded(file)
 
 
-def loudest(chunks: Iterable[Rows]) -> Iterator[NDArray[np.float32]]:
-    """Follow the channel that has been loudest so far: a mix would cancel those in antiphase."""
-    energy, channel = np.zeros(1), 0
-    for rows in chunks:
-        if rows.shape[1] > 1:
-            energy = energy + len(rows) * rows.var(axis=0, dtype=np.float64)
-            if energy.max() > 2 * energy[channel]:
-                channel = int(energy.argmax())
-        yield np.ascontiguousarray(rows[:, channel])
+class Loudest:
+    """Picks the channel that has been loudest, over a `memory` of so many samples.
+
+    A receiver is often wired to only one, and a mix would cancel channels in antiphase.
+    """
+
+    def __init__(self, memory: float = math.inf) -> None:
+        self._memory, self._energy, self._channel = memory, np.zeros(1), 0
+
+    def __call__(self, rows: Rows) -> NDArray[np.float32]:
+        if rows.shape[1] > 1 and len(rows):
+            fading = math.exp(-len(rows) / self._memory)
+            self._energy = fading * self._energy + len(rows) * rows.var(axis=0, dtype=np.float64)
+            if self._energy.max() > 2 * self._energy[self._channel]:
+                self._channel = int(self._energy.argmax())
+        return np.ascontiguousarray(rows[:, self._channel])
 
 
 def resampled(blocks: Iterable[Rows], rate_hz: float) -> Iterator[Rows]:

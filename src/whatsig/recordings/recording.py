@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from whatsig.errors import WhatsigError
 from whatsig.recordings import sigmf_files
 from whatsig.recordings.audio import HIGHEST_RATE_HZ as HIGHEST_AUDIO_HZ
-from whatsig.recordings.audio import loudest, open_audio, read_channels, resampled
+from whatsig.recordings.audio import Loudest, open_audio, read_channels, resampled
 from whatsig.recordings.capture import Capture, Tuning, file_faults
 from whatsig.recordings.names import Name, read_name
 from whatsig.recordings.riff import LAYOUTS, open_wav
@@ -79,9 +79,11 @@ class Recording:
 
     def audio(self, channel: int | None = None) -> Iterator[NDArray[np.float32]]:
         """Yield one of its `channels`, counted from 1; by default the loudest."""
-        if channel is None:
-            return loudest(self.channels())
-        return (rows[:, channel - 1].copy() for rows in self.channels())
+        loudest = Loudest()
+        for rows in self.channels():
+            if channel is not None and not 1 <= channel <= rows.shape[1]:
+                raise WhatsigError(f"it has no channel {channel}")
+            yield loudest(rows) if channel is None else rows[:, channel - 1].copy()
 
 
 def check_rate(rate_hz: float) -> None:

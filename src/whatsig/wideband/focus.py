@@ -35,7 +35,11 @@ def identify_region(recording: Recording, region: Region, classifier: Classifier
             audio = np.concatenate(list(samples_in(recording, region)))
         windows = _alone(audio, region.low_hz - dial_hz, region.high_hz - dial_hz)
         found = identify_audio(windows, classifier)
-    moved = (replace(each, center_hz=round(each.center_hz + dial_hz, 1)) for each in found)
+    channel_heard = None if capture else region.channel
+    moved = (
+        replace(each, center_hz=round(each.center_hz + dial_hz, 1), channel=channel_heard)
+        for each in found
+    )
     center_hz = recording.center_hz(region.start_s, region.end_s)
     return ranked(
         placed(each, center_hz, region.start_s)
