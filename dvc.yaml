@@ -217,6 +217,7 @@ stages:
       - src/whatsig/sources/iq
       - src/whatsig/sources/label_tables.py
       - src/whatsig/sources/labels.py
+      - src/whatsig/sources/waveform.py
       - src/whatsig/stages/iq/ingest.py
     outs:
       - out/${profile}/iq/ingest

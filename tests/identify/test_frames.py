@@ -33,6 +33,20 @@ def test_every_layout_gives_the_same_frames(tmp_path, array, count):
     np.testing.assert_array_equal(load_frames(tmp_path / "a.npy"), X[:count])
 
 
+@pytest.mark.parametrize("array", [X, np.asfortranarray(X), X.astype(">f8")])
+def test_a_large_npz_is_mapped_and_still_checked(tmp_path, monkeypatch, array):
+    monkeypatch.setattr("whatsig.recordings.numpy_files.MAPPED_BYTES", 500)
+    np.savez(tmp_path / "a.npz", y=[0, 1, 2], x=array)
+    frames = load_frames(tmp_path / "a.npz")
+    assert isinstance(frames, np.memmap)
+    np.testing.assert_array_equal(frames, X)
+    damaged = bytearray((tmp_path / "a.npz").read_bytes())
+    damaged[800] ^= 1
+    (tmp_path / "b.npz").write_bytes(damaged)
+    with pytest.raises(WhatsigError, match="CRC"):
+        load_frames(tmp_path / "b.npz")
+
+
 def test_an_array_of_objects_is_not_unpickled(tmp_path):
     np.save(tmp_path / "a.npy", X.astype(object))
     with pytest.raises(WhatsigError, match=r"a\.npy: .*objects"):

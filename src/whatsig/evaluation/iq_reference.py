@@ -12,8 +12,8 @@ from whatsig.identify.unknown import Reference
 AXES, FOLDS = 48, 4
 ADDED_NOISE_DB, LARGEST_SHIFT = (3, 20), 0.01
 """The labelled frames' copies get noise this far below them, and a shift in cycles a sample."""
-MARGIN, LONE_MARGIN = 0.2, 1.8
-"""In log squared distance. A class of n recordings gets MARGIN + LONE_MARGIN / n."""
+MARGIN, LONE_MARGIN = 0.15, 1.4
+"""In log squared distance. A class of n recordings gets MARGIN + LONE_MARGIN / n ** 1.5."""
 KEPT_FRAMES = 0.999
 """The share of training frames that is not unknown."""
 FARTHEST = 1.5
@@ -59,14 +59,15 @@ def fit_reference(
     for label in range(y.max() + 1):
         medians = medians_by(recording[y == label], unseen[y == label])
         usual = max(np.quantile(medians, 0.9), np.quantile(distances[:, y == label], 0.75))
-        limits.append(usual + MARGIN + LONE_MARGIN / len(medians))
+        limits.append(usual + MARGIN + LONE_MARGIN / len(medians) ** 1.5)
     reference = replace(reference, limits=np.array(limits))
 
     labelled, novelty = unseen - reference.limits[y], reference.novelty(others)
     _, member, sizes = np.unique(other_group, return_inverse=True, return_counts=True)
-    farthest = max(labelled.max(), 0) + FARTHEST
-    familiar = (medians_by(member, novelty) < farthest / np.sqrt(sizes))[member]
-    pool = np.concatenate([labelled, novelty[familiar]])
+    farthest = max(labelled.max(), 0) + FARTHEST + 4 / np.sqrt(len(labelled))
+    familiar = medians_by(member, novelty) < farthest / np.sqrt(sizes)
+    familiar[member[novelty > farthest]] = False
+    pool = np.concatenate([labelled, novelty[familiar[member]]])
     allowance = np.quantile(pool, KEPT_FRAMES, method="higher") + 4 / np.sqrt(len(pool))
     return replace(reference, allowance=max(0.0, float(allowance)))
 

@@ -2,13 +2,11 @@
 
 import errno
 import os
-import warnings
 import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from lzma import LZMAError
 from pathlib import Path
 from typing import Any
 
@@ -19,11 +17,9 @@ from whatsig.bundle import Bundle, softmax
 from whatsig.errors import WhatsigError
 from whatsig.identify.framing import Framing
 from whatsig.identify.unknown import FRONTEND_KEY, UNKNOWN, Reference, sureness
-from whatsig.recordings.examples import NPY_FAULTS, open_npy
+from whatsig.recordings.numpy_files import load_npz, open_npy
 
 BATCH_SAMPLES = 2**13
-MEMORY_LIMIT_BYTES = 8 * 2**30
-"""For the formats that must be read whole."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -138,27 +134,6 @@ def reading(file: Path) -> Iterator[None]:
             raise  # A fault of the output, and not of this file.
         cause = str(error).partition("\n")[0]
         raise WhatsigError(f"{file}: truncated, or not in the expected format: {cause}") from error
-
-
-def check_memory(size_bytes: int) -> None:
-    if size_bytes > MEMORY_LIMIT_BYTES:
-        raise WhatsigError(
-            "over 8 GiB, the limit for a format that is read whole; use .npy or HDF5"
-        )
-
-
-def load_npz(file: Path) -> dict[str, NDArray[Any]]:
-    """Read every array of an `.npz`. Arrays of objects, which are pickles, are refused."""
-    try:
-        with zipfile.ZipFile(file) as archive, warnings.catch_warnings(action="ignore"):
-            members = [each for each in archive.infolist() if each.filename.endswith(".npy")]
-            check_memory(sum(each.file_size for each in members))
-            arrays = {m.filename[:-4]: np.lib.format.read_array(archive.open(m)) for m in members}
-    except (*NPY_FAULTS, RuntimeError, LZMAError) as error:
-        raise ValueError(error) from error
-    if any(not array.itemsize for array in arrays.values()):  # Such an array may have any size.
-        raise WhatsigError("holds an array whose elements are empty")
-    return arrays
 
 
 def load_frames(file: Path) -> NDArray[Any]:

@@ -171,7 +171,7 @@ class _Cutter:
             x = soxr.resample(x.view(np.float32).reshape(-1, 2), self.ratio, 1).view("c8")[:, 0]
         if self.width < 1:
             size = 1 << (len(x) + MARGIN).bit_length()
-            x = np.fft.ifft(np.fft.fft(x, size) * self._passed(size))
+            x = np.fft.ifft(np.fft.fft(x, size) * self._passed(size)).astype(np.complex64)
         if len(x := x[lead : lead + wanted]) < wanted:
             x = np.pad(x, (0, wanted - len(x)))
         return np.ascontiguousarray(x, np.complex64).reshape(-1, self.length)

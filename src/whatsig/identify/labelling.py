@@ -28,8 +28,9 @@ from whatsig.identify.frames import (
 from whatsig.identify.framing import Stretch, cut, evenly
 from whatsig.identify.unknown import UNKNOWN, sureness
 from whatsig.recordings import AUDIO_RATE_HZ
-from whatsig.recordings.examples import AUDIO, Item, Opened, open_example, open_npy
+from whatsig.recordings.examples import AUDIO, Item, Opened, open_example
 from whatsig.recordings.excerpts import excerpts, holds_samples
+from whatsig.recordings.numpy_files import open_npy
 from whatsig.recordings.recording import Hints
 
 JUDGED_SAMPLES, FEWEST_FRAMES, SCANNED_SAMPLES = 2**16, 32, 2**24
@@ -89,7 +90,7 @@ def pooled(model: FrameModel, frames: NDArray[Any], forced: bool = False) -> Pre
         noise = np.random.default_rng(0).normal(0, 10 ** (-NOISIER_DB / 20) / 2**0.5, frames.shape)
         logits, again = _judged(model, unit_power(as_floats(frames)) + noise)
         if again > 0:
-            return Prediction(UNKNOWN, float(sureness(np.minimum(excess, again))))
+            return Prediction(UNKNOWN, float(sureness(min(excess, again))))
     shares = softmax(logits).mean(axis=0)
     return Prediction(model.card.labels[shares.argmax()], float(shares.max()))
 

@@ -71,6 +71,6 @@ def squared_distances(points: NDArray[Any], others: NDArray[Any]) -> NDArray[np.
     return np.maximum(squares - 2 * points @ others.T, 0)
 
 
-def sureness(excess: NDArray[Any]) -> NDArray[np.float64]:
+def sureness(excess: NDArray[Any] | float) -> NDArray[np.float64]:
     """Map an excess to a confidence in `unknown`, which is one half at the limit."""
     return (1 + np.tanh(2 * excess)) / 2

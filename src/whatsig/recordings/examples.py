@@ -1,11 +1,9 @@
 """Open a recording for `learn` or `predict`, which can do without a sample rate."""
 
 import math
-import warnings
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from tokenize import TokenError
 from typing import Any
 
 import numpy as np
@@ -14,6 +12,7 @@ from numpy.typing import NDArray
 from whatsig.errors import WhatsigError
 from whatsig.recordings import names, sigmf_files
 from whatsig.recordings.capture import Capture
+from whatsig.recordings.numpy_files import open_npy
 from whatsig.recordings.recording import RAW_SUFFIXES, Hints, Recording, open_recording
 from whatsig.recordings.sigmf_fields import START, first_index
 from whatsig.recordings.stereo import likeness
@@ -28,8 +27,6 @@ AUDIO = {
 }
 SUFFIXES = frozenset({*RAW, *AUDIO, *sigmf_files.SUFFIXES, ".npy"})
 """Of the files in a folder, these are taken for recordings."""
-NPY_FAULTS = (ArithmeticError, TypeError, SyntaxError, TokenError, RecursionError)
-"""What NumPy raises for a damaged header, beside ValueError."""
 
 
 @dataclass(frozen=True)
@@ -99,24 +96,12 @@ def open_example(file: Path, hints: Hints | None = None) -> Opened:
     return Opened(replace(recording, capture=capture), rate_hz)
 
 
-def open_npy(file: Path) -> NDArray[Any]:
-    """Map an array. One of objects, which is a pickle, is refused."""
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            array = np.lib.format.open_memmap(file, "r")
-    except NPY_FAULTS as error:
-        raise ValueError(error) from error
-    if not array.nbytes:
-        raise WhatsigError("it holds no samples")
-    return array
-
-
 def _evident_pair(file: Path) -> Recording | None:
     """Open a WAV as I/Q if its two channels are equally strong and have nothing in phase."""
     with suppress(WhatsigError):
         if file.suffix.lower() == ".wav" and (pair := open_recording(file, Hints(iq=True))).iq:
             rows = pair.iq.probe()
-            if likeness(rows) != "audio" and abs(np.corrcoef(rows.T)[0, 1]) < 0.2:
+            if likeness(rows) != "audio" and np.abs(np.corrcoef(rows.T)).min() < 0.2:
                 return pair
     return None
 

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from whatsig.datasets.store import UNLABELLED, Metadata
 from whatsig.errors import WhatsigError
-from whatsig.identify.frames import as_frames, check_memory, reading
-from whatsig.recordings.examples import open_npy
+from whatsig.identify.frames import as_frames, reading
+from whatsig.recordings.numpy_files import check_memory, open_npy
 from whatsig.sources.iq.source import Source, in_chunks
 
 SPLIT_NAME = r"(?<=_)(train|val|valid|validation|test)(?=_)"

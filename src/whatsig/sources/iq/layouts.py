@@ -3,9 +3,9 @@
 from contextlib import ExitStack
 
 from whatsig.errors import WhatsigError
-from whatsig.identify.frames import load_npz
 from whatsig.params.iq_sources import File
 from whatsig.recordings import sigmf_files
+from whatsig.recordings.numpy_files import load_npz
 from whatsig.recordings.recording import Hints
 from whatsig.sources.collection import Collection, collect
 from whatsig.sources.iq.arrays import named_arrays, npy_pairs, npy_sets, read_mat

@@ -14,6 +14,7 @@ from whatsig.channel.impairments import Complex, phasor, power, white_noise
 from whatsig.datasets.store import Metadata
 from whatsig.params.iq_sources import Modulations
 from whatsig.sources.iq.source import CHUNK_SAMPLES, Source
+from whatsig.sources.waveform import root_raised_cosine
 
 RATE_HZ, SAMPLES_PER_SYMBOL, ROLL_OFF = 200e3, 8, 0.35
 MARGIN = 32
@@ -31,8 +32,8 @@ def _symbol_train(symbols: NDArray[Any], response: NDArray[Any]) -> Complex:
 def linear(points: NDArray[Any], count: int, length: int, rng: Generator) -> Complex:
     """Random points of a constellation, as root-raised-cosine pulses."""
     symbols = rng.choice(points, (count, length // SAMPLES_PER_SYMBOL))
-    excess = np.abs(scipy.fft.fftfreq(length, 1 / SAMPLES_PER_SYMBOL)) - (1 - ROLL_OFF) / 2
-    response = SAMPLES_PER_SYMBOL * np.cos(np.pi / 2 * np.clip(excess / ROLL_OFF, 0, 1))
+    bauds = scipy.fft.fftfreq(length, 1 / SAMPLES_PER_SYMBOL)
+    response = SAMPLES_PER_SYMBOL * root_raised_cosine(bauds, ROLL_OFF)
     return _symbol_train(symbols, response / np.sqrt(np.mean(np.abs(points) ** 2)))
 
 

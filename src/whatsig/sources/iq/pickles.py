@@ -9,13 +9,13 @@ import pickle
 import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from whatsig.errors import WhatsigError
-from whatsig.identify.frames import check_memory
+from whatsig.recordings.numpy_files import check_memory
 
 LARGEST_TUPLE, DEEPEST_LIST, MOST_GROWTH = 100, 4, 64
 """Values in a tuple and those within it; nesting; bytes in memory for each in the file."""
@@ -95,7 +95,7 @@ def _refuse_set(_: Any) -> None:
 class _Unpickler(pickle._Unpickler):
     """Python's own, since the faster one allocates whatever a file asks for."""
 
-    dispatch: dict[int, Any] = {
+    dispatch: ClassVar[dict[int, Any]] = {
         **pickle._Unpickler.dispatch,
         **{
             code: _bounded(pickle._Unpickler.dispatch[code])
