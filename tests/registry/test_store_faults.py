@@ -18,12 +18,14 @@ from mlflow import MlflowClient
 
 from whatsig.errors import WhatsigError
 from whatsig.params.base import Tracking
+from whatsig.params.file import Params
 from whatsig.registry import champion
 from whatsig.registry.champion import champion_of, crown, record, restore
 from whatsig.registry.client import connect
 from whatsig.registry.fetch import download
 from whatsig.registry.register import register
 from whatsig.registry.serving import write_servable
+from whatsig.stages.promote import roll_back
 
 FORK = multiprocessing.get_context("fork")
 
@@ -134,6 +136,14 @@ def test_no_promotion_happens_without_its_evidence(client, tracking):
     Path("mlruns").touch()
     with pytest.raises(OSError, match="mlruns"):
         record(client, tracking, "m", "2", "promoted", {}, (), lambda: crown(client, "m", "2", "1"))
+    assert champion_of(client, "m") == "1"
+
+
+def test_a_rollback_that_cannot_be_logged_says_that_it_happened(client):
+    crown(client, "m", "2", "1")
+    Path("mlruns").touch()
+    with pytest.raises(WhatsigError, match="rolled back to version 1, but not logged"):
+        roll_back("m", Params(profile=""))
     assert champion_of(client, "m") == "1"
 
 

@@ -7,12 +7,14 @@ import hashlib
 import json
 import os
 import signal
+import socket
 import subprocess
 import sys
 import traceback
 from itertools import count
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 SCHEDULE = {"epochs": 4, "batch_size": 16, "checks": 4}
@@ -56,9 +58,25 @@ def run(name, inputs, out, workers=0):
     call_stage(name, STAGES[name](**section), [inputs / each for each in names], out, tracking)
 
 
+def learn(out):
+    """It registers with an MLflow that is down."""
+    from whatsig.errors import WhatsigError
+    from whatsig.params.base import Tracking
+    from whatsig.params.iq_sources import File
+    from whatsig.stages.iq import learn
+
+    x, y = (np.load(f"straight/iq.ingest/{name}.npy") for name in "xy")
+    np.savez("frames.npz", x=x, y=y)
+    with socket.socket() as deaf, pytest.raises(WhatsigError, match="is not registered: MLflow"):
+        deaf.bind(("127.0.0.1", 0))
+        tracking = Tracking(uri=f"http://127.0.0.1:{deaf.getsockname()[1]}")
+        source = File(kind="file", path="frames.npz")
+        learn.learn(source, out, method="awn", minutes=0.01, register_as="m", tracking=tracking)
+
+
 def content(folder):
     def untimed(pairs):
-        return {key: value for key, value in pairs.items() if "seconds" not in key}
+        return {key: value for key, value in pairs.items() if not key.endswith(("seconds", "_ms"))}
 
     def read(file):
         if file.name == "metrics.json":
@@ -70,7 +88,7 @@ def content(folder):
 
 
 def attempt(name, out, before_writing=None, may_train=True):
-    """Run a stage in a process of its own, and return its exit status."""
+    """Run a stage, or `learn`, in a process of its own, and return its exit status."""
     from whatsig.errors import WhatsigError
     from whatsig.training.batches import Batches
 
@@ -85,7 +103,7 @@ def attempt(name, out, before_writing=None, may_train=True):
         sys.addaudithook(watch)
         if not may_train:
             Batches.__getitem__ = None
-        run(name, Path("straight").resolve(), out)
+        learn(out) if name == "learn" else run(name, Path("straight").resolve(), out)
         os._exit(0)
     except SystemExit as stop:
         os._exit(stop.code)
@@ -96,12 +114,12 @@ def attempt(name, out, before_writing=None, may_train=True):
         os._exit(1)
 
 
-def killed(name, out):
+def killed(name, out, last="stage.json"):
     """Stop it with SIGTERM at its third write, and with SIGKILL once all its work is done."""
     writes = count()
     statuses = [
         attempt(name, out, lambda _: next(writes) == 2 and signal.raise_signal(signal.SIGTERM)),
-        attempt(name, out, lambda file: file == "stage.json" and signal.raise_signal(9)),
+        attempt(name, out, lambda file: file == last and signal.raise_signal(9)),
     ]
     return [*statuses, out.exists(), attempt(name, out, may_train=False)]
 
@@ -118,7 +136,7 @@ def cramped(name, out, growth=8):
 
 
 def program():
-    results = {name: {} for name in NAMES}
+    results = {name: {} for name in (*NAMES, "learn")}
 
     def note(name, how, out, outcome=None):
         beside = sorted(each.name for each in out.parent.iterdir() if each.name.startswith("."))
@@ -134,6 +152,9 @@ def program():
             for fault in (killed, cramped):
                 (out := Path(fault.__name__, name, "out").resolve()).parent.mkdir(parents=True)
                 note(name, fault.__name__, out, fault(name, out))
+        if not workers:
+            (out := Path("killed/learn/out").resolve()).parent.mkdir()
+            note("learn", "killed", out, killed("learn", out, last="metrics.json"))
     Path("results.json").write_text(json.dumps(results))
 
 
@@ -157,6 +178,12 @@ def results(tmp_path_factory):
 )
 def test_a_stage_ends_with_the_output_of_an_undisturbed_run(results, name, how, outcome):
     assert results[name][how] == {**results[name]["straight"], "outcome": outcome, "beside": []}
+
+
+def test_learn_keeps_its_training_through_a_kill_and_its_model_without_mlflow(results):
+    ended = results["learn"]["killed"]
+    assert (ended["outcome"], ended["beside"]) == ([143, -9, False, 0], [])
+    assert set(ended["content"]) == {"bundle.json", "model.onnx", "metrics.json", "report.html"}
 
 
 if __name__ == "__main__":

@@ -35,7 +35,7 @@ def promote(
 ) -> Decision:
     """Score a registered version and the champion, and move the alias if the gate is met.
 
-    `data` is an output of the track's augment stage; by default that of the chosen profile.
+    `data` is labelled test data; by default the output of the chosen profile's augment stage.
     """
     uri = registry_uri(params.tracking.uri)
     with connect(uri) as client, tempfile.TemporaryDirectory(prefix="whatsig-") as folder:
@@ -66,11 +66,15 @@ def promote(
 
 def roll_back(name: str, params: Params) -> tuple[str | None, str]:
     """Return the alias to the champion before this one. Say which version it left and reached."""
-    with connect(registry_uri(params.tracking.uri)) as client:
+    with connect(uri := registry_uri(params.tracking.uri)) as client:
         left, reached = restore(client, name)
-        if left:
-            record(client, params.tracking, name, left, "withdrawn", {"champion": reached})
-        record(client, params.tracking, name, reached, "restored", {"champion": left})
+    try:
+        with connect(uri) as client:
+            if left:
+                record(client, params.tracking, name, left, "withdrawn", {"champion": reached})
+            record(client, params.tracking, name, reached, "restored", {"champion": left})
+    except (WhatsigError, OSError) as error:  # Trying again would go back one more.
+        raise WhatsigError(f"rolled back to version {reached}, but not logged: {error}") from error
     return left, reached
 
 
