@@ -108,6 +108,13 @@ def test_keeps_the_best_weights_and_stops_when_patience_ends(tmp_path):
     assert torch.equal(weights(network), seen[1])
 
 
+def test_without_validation_the_last_weights_are_kept(tmp_path):
+    objective, schedule = CrossEntropy(Network()), Schedule(epochs=3, batch_size=16, patience=1)
+    settings = {"examples": len(X), "seed": 0, "checkpoint": tmp_path / "a.pt"}
+    fit(objective, noisy_batch, validate=None, schedule=schedule, **settings)
+    assert objective.network.hidden[1].num_batches_tracked == 18
+
+
 def test_a_budget_shrinks_the_schedule(tmp_path, monkeypatch):
     seconds = [0.0]
 

@@ -79,7 +79,7 @@ def fit(
     make_batch: MakeBatch,
     *,
     examples: int,
-    validate: Callable[[], float],
+    validate: Callable[[], float] | None,
     schedule: Schedule,
     seed: int,
     checkpoint: Path,
@@ -87,7 +87,8 @@ def fit(
     """Train, and leave the objective on the CPU with the weights that validated best.
 
     `validate` returns a score, higher being better; it runs in evaluation mode, without
-    gradients. If `checkpoint` exists, training goes on from it as if it had never stopped.
+    gradients. With None, every score is 0 and the last weights are kept.
+    If `checkpoint` exists, training goes on from it as if it had never stopped.
     Seed torch before building the network: `seed` covers the batches and the dropout.
     Under torchrun every rank calls this, and all end with the same weights.
     """
@@ -141,16 +142,17 @@ def fit(
                 raise WhatsigError(f"{checkpoint.stem}: the loss diverged; lower learning_rate")
             objective.eval()
             with torch.no_grad(), mixed_precision(device):
-                score = ranks.agreed(validate())
+                score = ranks.agreed(validate()) if validate else 0.0
             history.checks_since_best += 1
-            if score > history.best_score:
+            if score > history.best_score or not validate:
                 history.best_score, history.checks_since_best = score, 0
                 best = copy.deepcopy(objective.state_dict())
             history.seconds = clock() - started
             history.finished = now == 1 or history.checks_since_best == schedule.patience
             row = {"step": history.step, "seconds": history.seconds, "loss": mean_loss}
             history.checks.append({**row, "score": score, "waiting": feed.waiting()})
-            bar.set_postfix(loss=mean_loss, validation=score, refresh=False)
+            shown = {"validation": score} if validate else {}
+            bar.set_postfix({"loss": mean_loss, **shown}, refresh=False)
             if ranks.leads():
                 save(checkpoint, objective, optimizer, history, best)
             due = math.floor(now * checks + 1e-9) + 1
