@@ -13,11 +13,11 @@ from pathlib import Path
 import pytest
 
 from whatsig.datasets.store import open_dataset
+from whatsig.errors import WhatsigError
 from whatsig.params import iq, modes
-from whatsig.stages.iq import augment as iq_augment
 from whatsig.stages.iq.runs import Splits
-from whatsig.stages.modes import augment
 from whatsig.stages.output import content_digest, digest
+from whatsig.stages.runner import STAGES, call_stage
 
 HERE = Path(__file__).parent
 ANSWERS = json.loads((HERE / "answers.json").read_text())
@@ -40,10 +40,19 @@ def test_a_data_set_has_every_array_and_its_digest(stored, name):
 def test_later_stages_take_the_data_sets(stored, tmp_path):
     splits = Splits.open(stored / "iq-augmented")
     assert (splits.policy.finetune, splits.frame_length) == (("rotation",), 32)
-    iq_augment.run(iq.Augment(), stored / "iq", out=tmp_path / "iq")
+    call_stage("iq.augment", iq.Augment(), [stored / "iq"], tmp_path / "iq")
     assert len(open_dataset(tmp_path / "iq")) == 90
-    augment.run(modes.Augment(test_windows=1), stored / "corpus", out=tmp_path / "modes")
+    call_stage("modes.augment", modes.Augment(), [stored / "corpus"], tmp_path / "modes")
     assert set(open_dataset(tmp_path / "modes")["y"]) == {0, 1}
+
+
+@pytest.mark.parametrize(
+    ("stage", "given"),
+    [("modes.augment", "iq"), ("iq.augment", "corpus"), ("iq.augment", "iq-augmented")],
+)
+def test_no_stage_takes_the_output_of_the_wrong_one(stored, tmp_path, stage, given):
+    with pytest.raises(WhatsigError, match=r"not the output of \w+\.ingest"):
+        call_stage(stage, STAGES[stage](), [stored / given], tmp_path / "out")
 
 
 @pytest.mark.parametrize("name", ANSWERS["identify"])

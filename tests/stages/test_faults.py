@@ -31,29 +31,29 @@ FULL = 28
 
 
 def stages(workers):
-    """Each stage's parameters and inputs."""
+    """Each stage's parameters."""
     schedule = {**SCHEDULE, "workers": workers}
     identifier = {"network": "identifier", "windows": 48, "width": 8, "schedule": schedule}
     windows = {"test_windows": 1, "validation_windows": 2, "sweep_windows": 1, "sweep_snr_db": [0]}
     sections = [
-        ({"source": FRAMES}, []),
-        ({"labels": 1}, ["iq.ingest"]),
-        ({"schedule": schedule, "methods": ["flacl"], "sizes": {"flacl": TINY}}, ["iq.augment"]),
-        ({"schedule": schedule}, ["iq.augment", "iq.pretrain"]),
-        ({"register_as": "iq", "threads": 1 + workers}, ["iq.augment", "iq.finetune"]),
-        ({"modes": ["rtty", "noise"], "paper": SECONDS, "workers": 1 + workers}, []),
-        (windows, ["modes.ingest"]),
-        ({"models": {"identifier": identifier}}, ["modes.ingest", "modes.augment"]),
-        ({}, ["modes.augment", "modes.spectrogram", "off-air"]),
+        {"source": FRAMES},
+        {"labels": 1},
+        {"schedule": schedule, "methods": ["flacl"], "sizes": {"flacl": TINY}},
+        {"schedule": schedule},
+        {"register_as": "iq", "threads": 1 + workers},
+        {"modes": ["rtty", "noise"], "paper": SECONDS, "workers": 1 + workers},
+        windows,
+        {"models": {"identifier": identifier}},
+        {},
     ]
     return dict(zip(NAMES, sections, strict=True))
 
 
 def run(name, inputs, out, workers=0):
     from whatsig.params.base import Tracking
-    from whatsig.stages.runner import STAGES, call_stage
+    from whatsig.stages.runner import INPUTS, STAGES, call_stage
 
-    section, names = stages(workers)[name]
+    section, names = stages(workers)[name], INPUTS.get(name, ())
     tracking = Tracking(uri="sqlite:///mlflow.db")
     call_stage(name, STAGES[name](**section), [inputs / each for each in names], out, tracking)
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from whatsig.cli.stage import params_option
+from whatsig.cli.stage import params_option, read_params
 from whatsig.errors import WhatsigError, first_fault
 
 
@@ -22,11 +22,10 @@ def images(
 
     from whatsig.cluster.images import build_images
     from whatsig.params.cluster import IMAGES, Image, Images
-    from whatsig.params.file import load_params
 
     given = {key: value for key, value in {"repository": repository, "base": base}.items() if value}
     try:
-        settings = Images.model_validate(dict(load_params(params).cluster.images) | given)
+        settings = Images.model_validate(dict(read_params(params).cluster.images) | given)
         names = [TypeAdapter(Image).validate_python(name) for name in stages or IMAGES]
     except ValidationError as error:
         raise WhatsigError(first_fault(error)) from error

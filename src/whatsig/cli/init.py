@@ -12,4 +12,5 @@ def init(folder: Path) -> None:
     from whatsig.cluster.project import init_project
 
     init_project(folder)
-    print(f"Wrote a project in {folder}. There, run `dvc repro`, or follow docs/cluster.md.")
+    print(f"Wrote a project in {folder}. There, with whatsig's `train` extra, run `dvc repro`.")
+    print("docs/pipeline.md says what its ingest needs, and docs/cluster.md how to use Kubeflow.")

@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 from click.core import ParameterSource
 
-from whatsig.cli.stage import params_option
+from whatsig.cli.stage import params_option, read_params
 from whatsig.cli.table import print_table, printable
 from whatsig.errors import WhatsigError
 
@@ -26,13 +26,13 @@ HEADERS = ("Check", "Champion", "Candidate", "Needed", "Result")
 @params_option
 def promote(model: str, data: Path | None, dry_run: bool, rollback: bool, params: Path) -> None:
     """Make a registered model the champion, if it meets the gate. A refusal exits with 1."""
-    from whatsig.params.file import Params, load_params
+    from whatsig.params.file import Params
     from whatsig.stages import promote as promotion
 
     named = (
         click.get_current_context().get_parameter_source("params") is not ParameterSource.DEFAULT
     )
-    settings = load_params(params) if named or params.exists() else Params(profile="")
+    settings = read_params(params) if named or params.exists() else Params(profile="")
     name = model.removeprefix("models:/").removesuffix("@champion")
     if rollback:
         if "/" in name or dry_run:

@@ -1,11 +1,25 @@
 """`whatsig stage` and `whatsig check`."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
+from whatsig.errors import WhatsigError
+
+if TYPE_CHECKING:
+    from whatsig.params.file import Params
+
 params_option = click.option("--params", type=Path, default="params.yaml", help="The parameters.")
 profile_option = click.option("--profile", help="Instead of the file's own choice.")
+
+
+def read_params(file: Path) -> "Params":
+    from whatsig.params.file import load_params
+
+    if not file.exists():
+        raise WhatsigError(f"no {file}; go to a project, or make one with `whatsig init DIR`")
+    return load_params(file)
 
 
 @click.command()
@@ -18,10 +32,9 @@ def stage(
     name: str, inputs: tuple[Path, ...], out: Path, params: Path, profile: str | None
 ) -> None:
     """Run one stage of the pipeline. `dvc repro` calls this."""
-    from whatsig.params.file import load_params
     from whatsig.stages.runner import run_stage
 
-    settings = load_params(params)
+    settings = read_params(params)
     if name == "modes.ingest" and not inputs:
         from whatsig.cluster.ingest import ingest_anywhere
 
@@ -34,6 +47,4 @@ def stage(
 @params_option
 def check(params: Path) -> None:
     """Validate the pipeline's parameters, and print the name of the chosen profile."""
-    from whatsig.params.file import load_params
-
-    print(load_params(params).profile)
+    print(read_params(params).profile)

@@ -7,7 +7,7 @@ from typing import Literal
 
 import click
 
-from whatsig.cli.stage import params_option, profile_option
+from whatsig.cli.stage import params_option, profile_option, read_params
 from whatsig.errors import WhatsigError
 
 
@@ -49,9 +49,8 @@ def submit(
     """Run the pipeline on Kubeflow. A token, if it wants one, goes in KFP_TOKEN."""
     if sum(map(bool, (wait, cron is not None, local, compile_to))) > 1:
         raise WhatsigError("choose one of --wait, --cron, --local and --compile")
-    from whatsig.params.file import load_params
 
-    settings, project = load_params(params), params.parent
+    settings, project = read_params(params), params.parent
     host = host or settings.cluster.host
     if not (host or local or compile_to):
         raise WhatsigError("say where to run: --host, cluster.host in params.yaml, or --local")

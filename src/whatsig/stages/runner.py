@@ -9,6 +9,7 @@ from whatsig.errors import WhatsigError
 from whatsig.params.base import Section, Tracking
 from whatsig.params.cluster import TRAINING
 from whatsig.params.file import Params, Profile
+from whatsig.stages.output import digest
 from whatsig.training import ranks
 
 STAGES: dict[str, type[Section]] = {
@@ -17,6 +18,26 @@ STAGES: dict[str, type[Section]] = {
     for stage, section in stages.__annotations__.items()
 }
 """Each stage's name, TRACK.STAGE, and the type of its parameters."""
+INPUTS = {
+    "modes.augment": ["modes.ingest"],
+    "modes.spectrogram": ["modes.ingest", "modes.augment"],
+    "modes.evaluate": ["modes.augment", "modes.spectrogram", "off-air"],
+    "iq.augment": ["iq.ingest"],
+    "iq.pretrain": ["iq.augment"],
+    "iq.finetune": ["iq.augment", "iq.pretrain"],
+    "iq.evaluate": ["iq.augment", "iq.finetune"],
+}
+"""The stages whose outputs each takes. `off-air` is a folder of the user's."""
+SIGNS = {
+    "style.npy": "modes.ingest",
+    "policy.json": "modes.augment",
+    "*/bundle.json": "modes.spectrogram",
+    "pretrain_validation.npy": "iq.augment",
+    "dataset.json": "iq.ingest",
+    "*/model/bundle.json": "iq.finetune",
+    "*/run.json": "iq.pretrain",
+}
+"""The first of these that an output has tells its stage, whichever whatsig wrote it."""
 
 
 def run_stage(
@@ -36,10 +57,17 @@ def call_stage(
     """The same, given the stage's own section of the parameters."""
     if ranks.count() > 1 and not name.endswith(TRAINING):
         raise WhatsigError(f"{name} does not train; run it without torchrun")
-    run = import_module(f"{__package__}.{name}").run
-    _, *arguments = signature(run).parameters.values()
-    wanted = [each.name.upper() for each in arguments if each.kind is not each.KEYWORD_ONLY]
+    wanted = INPUTS.get(name, [])
     if len(inputs) != len(wanted):
-        raise WhatsigError(f"{name} takes these input folders: {' '.join(wanted) or 'none'}")
+        raise WhatsigError(f"{name} takes these input folders: {', '.join(wanted) or 'none'}")
+    for folder, source in zip(inputs, wanted, strict=True):
+        if source in STAGES:
+            digest(folder)
+            found = next((stage for sign, stage in SIGNS.items() if any(folder.glob(sign))), None)
+            if found != source:
+                raise WhatsigError(
+                    f"{folder}: not the output of {source}; {name} takes {', '.join(wanted)}"
+                )
+    run = import_module(f"{__package__}.{name}").run
     options = {"tracking": tracking} if "tracking" in signature(run).parameters else {}
     run(section, *inputs, out=out, **options)
