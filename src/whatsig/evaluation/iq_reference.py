@@ -18,6 +18,10 @@ KEPT_FRAMES = 0.999
 """The share of training frames that is not unknown."""
 FARTHEST = 1.5
 """Unlabelled frames so far beyond every labelled one may be a class that has no label."""
+SMALLEST_CLASS = 0.03
+"""But as lone frames, a smaller share than this is only the tail of the others."""
+OTHERS_SPREAD = 0.25
+"""What varies among unlabelled frames is taken to vary at least this share as much in a class."""
 
 
 def disturbed(frames: NDArray[np.float32]) -> NDArray[np.float32]:
@@ -43,7 +47,8 @@ def fit_reference(
     """
     y = np.unique(y, return_inverse=True)[1]
     recording = np.unique(np.stack([y, group], axis=1), axis=0, return_inverse=True)[1].ravel()
-    reference = _gaussians(views, y)
+    least = OTHERS_SPREAD * others.std(axis=0) if len(others) else np.zeros(views.shape[2])
+    reference = _gaussians(views, y, least)
     distances = np.take_along_axis(
         np.stack([reference.distances(view) for view in views]), y[None, :, None], axis=2
     )[..., 0]
@@ -53,7 +58,7 @@ def fit_reference(
         kept = recording % FOLDS != fold
         if (scored := ~kept & np.isin(y, y[kept])).any():
             column = np.searchsorted(np.unique(y[kept]), y[scored])
-            found = _gaussians(views[:, kept], y[kept]).distances(views[0, scored])
+            found = _gaussians(views[:, kept], y[kept], least).distances(views[0, scored])
             unseen[scored] = found[np.arange(len(found)), column]
     limits = []
     for label in range(y.max() + 1):
@@ -67,6 +72,8 @@ def fit_reference(
     farthest = max(labelled.max(), 0) + FARTHEST + 4 / np.sqrt(len(labelled))
     familiar = medians_by(member, novelty) < farthest / np.sqrt(sizes)
     familiar[member[novelty > farthest]] = False
+    if np.sum(~familiar & (sizes == 1)) < SMALLEST_CLASS * np.sum(sizes == 1):
+        familiar |= sizes == 1
     pool = np.concatenate([labelled, novelty[familiar[member]]])
     allowance = np.quantile(pool, KEPT_FRAMES, method="higher") + 4 / np.sqrt(len(pool))
     return replace(reference, allowance=max(0.0, float(allowance)))
@@ -79,11 +86,11 @@ def medians_by(key: NDArray[Any], values: NDArray[Any]) -> NDArray[np.float64]:
     return (values[order][firsts + counts // 2] + values[order][firsts + (counts - 1) // 2]) / 2
 
 
-def _gaussians(views: NDArray[Any], y: NDArray[Any]) -> Reference:
+def _gaussians(views: NDArray[Any], y: NDArray[Any], least: NDArray[Any]) -> Reference:
     labels, y = np.unique(y, return_inverse=True)
     means = np.stack([views[:, y == label].mean(axis=(0, 1)) for label in range(len(labels))])
     residuals = (views - means[y]).reshape(-1, views.shape[2])
-    spread = residuals.std(axis=0)
+    spread = np.maximum(residuals.std(axis=0), least)
     scale = spread + 0.05 * spread.mean() + 1e-6
     residuals = residuals / scale
     variances, axes = np.linalg.eigh(residuals.T @ residuals / len(residuals))
