@@ -84,7 +84,13 @@ def test_edges_select_one_of_two_signals_and_leave_the_noise_white():
 def test_a_lone_signal_is_moved_only_for_a_model_that_learned_so():
     x = tone(20_000, 0.2) + noise(20_000, 0.1)
     assert tone_power(frames_of(x, low_hz=180e3, high_hz=220e3), 0.2).min() > 0.9
-    assert tone_power(frames_of(x, Framing(128, band_hz=40e3)), 0).mean() > 0.9
+    assert tone_power(frames_of(x, Framing(128, width=0.04)), 0).mean() > 0.9
+
+
+@pytest.mark.parametrize(("cycles", "kept"), [(0.21, 0.04), (-0.3, 0)])
+def test_one_tuning_keeps_offsets_but_follows_a_signal_that_is_elsewhere(cycles, kept):
+    framing = Framing(128, decimation=4, width=0.1, tuning=0.8)
+    assert tone_power(frames_of(tone(20_000, cycles) + noise(20_000), framing), kept).mean() > 0.9
 
 
 def test_audio_becomes_analytic(tmp_path):

@@ -1,5 +1,6 @@
 """When and where in a capture its signal is, as far as cutting frames needs to know."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,7 +9,7 @@ from numpy.typing import NDArray
 
 from whatsig.recordings.excerpts import Complex
 
-MOST_BINS, MOST_SEGMENTS = 1024, 4096
+MOST_BINS = 4096
 CLICKS = 3
 """So few loud frames in a long recording are no burst."""
 ABOVE_SILENCE_DB = 6.0
@@ -61,16 +62,23 @@ class Spectrum:
     """The noise's power over the whole sampled band."""
 
     @classmethod
-    def of(cls, stretches: list[Complex]) -> "Spectrum":
-        longest = max(map(len, stretches))
-        bins = int(np.clip(2 ** int(np.log2(max(longest // 16, 1))), min(16, longest), MOST_BINS))
-        whole = [each[: len(each) // bins * bins].reshape(-1, bins) for each in stretches]
-        segments, window = np.concatenate(whole)[:MOST_SEGMENTS], np.hanning(bins + 2)[1:-1]
-        spectra = np.fft.fft((segments - segments.mean()) * window)
-        power = np.fft.fftshift(np.mean(np.abs(spectra) ** 2, axis=0)) / (window @ window)
+    def of(cls, stretches: Iterable[Complex]) -> "Spectrum":
+        """The first stretch sets the resolution."""
+        total, count, bins = np.zeros(1), 0, 0
+        for each in stretches:
+            fine = 2 ** int(np.log2(max(len(each) // 8, 1)))
+            bins = bins or int(np.clip(fine, min(16, len(each)), MOST_BINS))
+            window = np.hanning(bins + 2)[1:-1].astype(np.float32)
+            segments = (each - each.mean())[: len(each) // bins * bins].reshape(-1, bins)
+            spectra = np.abs(np.fft.fft(segments * window)).astype(np.float64)
+            total, count = (
+                total + (spectra**2).sum(axis=0) / (window @ window),
+                count + len(segments),
+            )
+        power = np.fft.fftshift(total / count)
         # The mean of few segments scatters, and its low quantile lies under the true level.
-        noise = float(np.quantile(power, 0.3)) / (1 - 0.6 / np.sqrt(len(segments)))
-        excess = np.where(power > noise * (2.5 + 6 / np.sqrt(len(segments))), power - noise, 0)
+        noise = float(np.quantile(power, 0.3)) / (1 - 0.6 / np.sqrt(count))
+        excess = np.where(power > noise * (2.5 + 6 / np.sqrt(count)), power - noise, 0)
         return cls(np.fft.fftshift(np.fft.fftfreq(bins)), excess, noise)
 
     def inside_and_outside(self, band: Band, margin: float = 0) -> tuple[float, float]:
@@ -82,12 +90,22 @@ class Spectrum:
         inside, outside = self.inside_and_outside(band, (band[1] - band[0]) / 2)
         return outside > 0.1 * inside
 
+    def occupied(self) -> Band | None:
+        """Return the band that holds nearly all the signals' power, if there is a signal."""
+        if not self.excess.any():
+            return None
+        low, high = np.quantile(
+            self.cycles, [0.02, 0.98], weights=self.excess, method="inverted_cdf"
+        )
+        return float(low), float(high)
+
     def strongest(self, width: float) -> Band | None:
         """Return a band of this width around the strongest signal, if there is a signal."""
         if not self.excess.any():
             return None
-        apart = np.abs(self.cycles[:, None] - self.cycles)
-        center = self.cycles[(np.maximum(1 - apart / width, 0) @ self.excess).argmax()]
+        reach = min(int(width * len(self.cycles)) + 2, len(self.cycles) // 2)
+        near = np.convolve(self.excess, np.bartlett(2 * reach - 1), "same")
+        center = self.cycles[near.argmax()]
         for _ in range(4):
             weights = self.excess * (np.abs(self.cycles - center) <= width)
             center = weights @ self.cycles / weights.sum() if weights.any() else center

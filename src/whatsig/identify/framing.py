@@ -14,7 +14,7 @@ from whatsig.identify.activity import Band, Spectrum, bursts, is_noise
 from whatsig.recordings.examples import NOMINAL_RATE_HZ, Item
 from whatsig.recordings.excerpts import Complex, Excerpts
 
-BLOCK_SAMPLES, PROBED_BLOCKS, PROBED_FRAMES = 2**15, 8, 64
+BLOCK_SAMPLES, PROBED_BLOCKS, PROBED_FRAMES = 2**15, (16, 256), 64
 LONGEST_SPAN = 2**21
 """The most samples of a recording that one frame may stand for."""
 MOST_UPSAMPLING, MARGIN = 64, 32
@@ -30,18 +30,25 @@ class Framing:
     sample_rate_hz: float | None = None
     audio: bool = False
     """Whether frames are analytic audio, shifted down by half of its band."""
-    band_hz: float | None = None
-    """If set, the signal is moved to 0 Hz; one without stated edges is taken to be this wide."""
+    decimation: int = 1
+    """A recording that states no sample rate is taken to be so many times faster."""
+    width: float | None = None
+    """If set, signals are tuned to 0 Hz, and are at most so wide, in cycles a frame's sample."""
+    tuning: float | None = None
+    """If set, in the same unit, one offset is tuned to, unless the signal is not near it."""
+    filtered: bool = False
+    """Whether signals are also filtered, as they have neighbours."""
 
     @classmethod
     def of(cls, frontend: dict[str, Any]) -> "Framing":
         given = {key.name: frontend.get(key.name, key.default) for key in fields(cls)}
-        length, rate_hz, _, band_hz = given.values()
-        numbers = (each for each in (length, rate_hz, band_hz) if each is not None)
+        length, rate_hz, _, decimation, width, tuning, _ = given.values()
         if not isinstance(length, int) or not 0 < length <= LONGEST_SPAN:
             raise WhatsigError("not a model bundle: it states no frame length")
-        if not all(isinstance(each, int | float) and 0 < each < math.inf for each in numbers):
-            raise WhatsigError("not a model bundle: its sample rate or its band is not a number")
+        sizes = [decimation, *(each for each in (rate_hz, width) if each is not None)]
+        numbers = all(isinstance(n, int | float) and abs(n) < 1e12 for n in (*sizes, tuning or 0))
+        if not numbers or min(sizes) <= 0:
+            raise WhatsigError("not a model bundle: its sample rate or its tuning is not a number")
         return cls(**given)
 
 
@@ -75,12 +82,12 @@ class Stretch:
 
     def ratio(self, framing: Framing) -> float:
         """Return the number of its samples that become one of a frame's."""
-        rate_hz = self.samples.rate_hz
-        ratio = rate_hz / (framing.sample_rate_hz or rate_hz) if rate_hz else 1.0
+        rate_hz, wanted_hz = self.samples.rate_hz, framing.sample_rate_hz
+        ratio = rate_hz / wanted_hz if rate_hz and wanted_hz else framing.decimation
         if not 1 / MOST_UPSAMPLING <= ratio <= LONGEST_SPAN / framing.frame_length:
             raise WhatsigError(
-                f"its sample rate, {rate_hz:.10g} Hz, is too far from the model's, "
-                f"{framing.sample_rate_hz:.10g} Hz"
+                f"its sample rate, {self.rate_hz:.10g} Hz, is too far from the model's, "
+                f"{self.rate_hz / ratio:.10g} Hz"
             )
         return ratio
 
@@ -91,10 +98,15 @@ class Stretch:
 
     @cached_property
     def spectrum(self) -> Spectrum:
+        """Of blocks from all along it, and of more if those hold no signal."""
         first, last = self.span
-        starts = first + BLOCK_SAMPLES * evenly(-((first - last) // BLOCK_SAMPLES), PROBED_BLOCKS)
-        ends = np.minimum(starts + BLOCK_SAMPLES, last)
-        return Spectrum.of([*map(self.samples.read, starts.tolist(), ends.tolist())])
+        blocks = math.ceil((last - first) / BLOCK_SAMPLES)
+        for most in PROBED_BLOCKS:
+            starts = (first + BLOCK_SAMPLES * evenly(blocks, most)).tolist()
+            found = Spectrum.of(self.samples.read(s, min(s + BLOCK_SAMPLES, last)) for s in starts)
+            if found.excess.any() or most >= blocks:
+                break
+        return found
 
     @property
     def crowded(self) -> bool:
@@ -146,9 +158,8 @@ class _Cutter:
         self.step = max(1, int(BLOCK_SAMPLES / max(self.ratio, 1) / self.length))
         self.blocks = -(-self.count // self.step)
         self.block_samples = self.step * self.length * self.ratio
-        self.band = _band(stretch, framing) if self.count else None
-        self.width = min(1.0, self.ratio * (self.band[1] - self.band[0])) if self.band else 1.0
-        self.center = 0.25 if stretch.samples.audio else sum(self.band or (0,)) / 2
+        self.center, width = _tuning(stretch, framing) if self.count else (0.0, math.inf)
+        self.width = min(1.0, self.ratio * width)
 
     @cached_property
     def _oscillator(self) -> Complex:
@@ -196,9 +207,21 @@ class _Cutter:
         return np.abs(np.fft.fftfreq(size)) <= self.width / 2
 
 
-def _band(stretch: Stretch, framing: Framing) -> Band | None:
+def _tuning(stretch: Stretch, framing: Framing) -> tuple[float, float]:
+    """Return the frequency to tune to and the width to pass, in cycles a sample."""
     if stretch.samples.audio:
-        return None
-    if not framing.band_hz:
-        return stretch.band if stretch.crowded else None
-    return stretch.band or stretch.spectrum.strongest(framing.band_hz / stretch.rate_hz)
+        return 0.25, math.inf
+    ratio, band = stretch.ratio(framing), stretch.band
+    if band and (framing.filtered or stretch.crowded):
+        return sum(band) / 2, band[1] - band[0]
+    if not framing.width:
+        return 0.0, math.inf
+    spectrum, width = stretch.spectrum, framing.width / ratio
+    if framing.tuning is not None:
+        held = (framing.tuning - 0.4) / ratio, (framing.tuning + 0.4) / ratio
+        inside, outside = spectrum.inside_and_outside(held)
+        if inside >= 0.1 * outside:
+            return framing.tuning / ratio, math.inf
+    if not (band := spectrum.strongest(width)):
+        return 0.0, math.inf
+    return sum(band) / 2, width if framing.filtered else math.inf

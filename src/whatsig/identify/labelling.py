@@ -144,5 +144,6 @@ def _open(model: Model, file: Path, hints: Hints) -> Opened:
         raise WhatsigError(f"it is {kinds[not audio]}, but the model learned from {kinds[audio]}")
     unstated = not (audio or opened.rate_hz or opened.array is not None)
     if unstated and isinstance(model, FrameModel) and (rate_hz := model.framing.sample_rate_hz):
-        raise WhatsigError(f"it states no sample rate; give --rate (the model's is {rate_hz:.10g})")
+        usual = f"the model learned from {rate_hz * model.framing.decimation:.10g} Hz"
+        raise WhatsigError(f"it states no sample rate; give --rate ({usual})")
     return opened

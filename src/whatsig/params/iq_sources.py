@@ -59,6 +59,8 @@ class File(Section):
     """Of the raw files that state none."""
     iq: bool | None = None
     """Whether two channels of audio are I and Q, where the file leaves that open."""
+    carrier: Literal["auto", "nuisance", "evidence"] = "auto"
+    """Whether narrow signals may each be tuned to their own centre, which erases their offset."""
     group_by: Grouping = "file"
     origin: Literal["simulated", "off-air", "unstated"] = "unstated"
 

@@ -115,3 +115,32 @@ def test_signals_at_one_time_are_told_apart_by_their_edges(tmp_path, ingested):
     data = ingested(tmp_path / "a.sigmf-meta")
     assert data.metadata.sample_rate_hz == 250e3
     assert [*frequencies(data).values()] == [5e3, -10e3]
+
+
+def narrow(hz, baud, seed):
+    """Phase keying that fills about a hundredth of a band of 1 MHz."""
+    rng = np.random.default_rng(seed)
+    keyed = np.convolve(np.repeat(rng.choice([-1, 1], 2000), 10**6 // baud), np.hanning(99) / 50)
+    return (keyed[:200_000] * signal(hz, seconds=0.2, seed=seed)).astype(np.complex64)
+
+
+@pytest.mark.parametrize(
+    ("offsets_khz", "carrier", "rate_khz", "kept_khz"),
+    [
+        ([90, -70, -50, 30], "auto", 62.5, [0, 0, 0, 0]),
+        ([198, 202, 200, 200], "auto", 62.5, [-2, 2, 0, 0]),
+        ([100, 100, 300, 300], "auto", 500, [-100, -100, 100, 100]),
+        ([100, 100, 300, 300], "nuisance", 62.5, [0, 0, 0, 0]),
+        ([40, -40, -20, 30], "evidence", 125, [40, -40, -20, 30]),
+    ],
+)
+def test_narrow_signals_are_tuned_and_decimated(
+    tmp_path, ingested, offsets_khz, carrier, rate_khz, kept_khz
+):
+    for seed, (name, khz) in enumerate(zip("aabb", offsets_khz, strict=True)):
+        save(tmp_path / name / f"{seed}.npy", narrow(1e3 * khz, 10_000, seed))
+    data = ingested(tmp_path, sample_rate_hz=1e6, carrier=carrier)
+    assert data.metadata.sample_rate_hz == 1e3 * rate_khz
+    np.testing.assert_allclose([*frequencies(data).values()], 1e3 * np.array(kept_khz), atol=1000)
+    unrated = ingested(tmp_path, carrier=carrier)
+    np.testing.assert_allclose(unrated["x"], data["x"], atol=1e-3)

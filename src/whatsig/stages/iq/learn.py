@@ -109,6 +109,8 @@ def _classify(
         raise WhatsigError(
             f"{source.path}: all its labels are {collection.classes[0]!r}; two classes are needed"
         )
+    if split.policy.carrier != "auto":
+        source = source.model_copy(update={"carrier": split.policy.carrier})
     if "most_samples" not in source.model_fields_set:
         most = min(source.most_samples, max(2**16, int(minutes * SAMPLES_A_MINUTE)))
         source = source.model_copy(update={"most_samples": most})
