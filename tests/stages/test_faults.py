@@ -37,9 +37,9 @@ def stages(workers):
     windows = {"test_windows": 1, "validation_windows": 2, "sweep_windows": 1, "sweep_snr_db": [0]}
     sections = [
         {"source": FRAMES},
-        {"labels": 1},
-        {"schedule": schedule, "methods": ["flacl"], "sizes": {"flacl": TINY}},
-        {"schedule": schedule},
+        {"labels": 0.5},
+        {"schedule": schedule, "methods": ["flacl", "invariant"], "sizes": {"flacl": TINY}},
+        {"schedule": schedule, "self_training": {"rounds": 1, "width": 16}},
         {"register_as": "iq", "threads": 1 + workers},
         {"modes": ["rtty", "noise"], "paper": SECONDS, "workers": 1 + workers},
         windows,

@@ -77,6 +77,11 @@ def test_resumes_exactly_after_a_crash(tmp_path, optimizer):
     assert torch.equal(weights(resumed), weights(straight))
 
 
+def test_the_next_network_starts_alike_whether_this_one_was_trained_or_found_done(tmp_path):
+    trained, found = ((train(tmp_path / "a.pt"), weights(Network()))[1] for _ in range(2))
+    assert torch.equal(trained, found)
+
+
 def test_workers_do_not_change_the_result(tmp_path):
     alone, helped = (train(tmp_path / f"{count}.pt", workers=count)[0] for count in (0, 2))
     assert torch.equal(weights(alone), weights(helped))

@@ -158,6 +158,7 @@ def fit(
             due = math.floor(now * checks + 1e-9) + 1
             if history.finished:
                 break
+    _seed_step(seed, history.step, device)  # What is drawn next must not depend on a resumption.
     objective.load_state_dict(best)
     objective.cpu().eval()
     return history
