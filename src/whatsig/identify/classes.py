@@ -16,29 +16,32 @@ LEAST_SHARE = 0.25
 
 
 def class_of(
-    audio: Callable[[], Iterable[NDArray[np.float32]]], classifier: Classifier
+    audio: Callable[[], Iterable[NDArray[np.float32]]], classifier: Classifier, forced: bool = False
 ) -> tuple[str, float]:
     """Return a recording's class, as its teacher named it, or unknown; and the confidence.
 
     `audio` gives the recording's chunks, as `Recording.audio` does. A model that was taught
-    nothing answers with the mode of the strongest signal.
+    nothing answers with the mode of the strongest signal. If `forced`, it is never unknown.
     """
     signals = identify_audio(audio(), classifier)
     names = {each.label: each.name for each in classifier.taught}
-    if not signals:
-        return names.get(NOISE, UNKNOWN if names else NOISE), 1.0
-    if not names:
-        return signals[0].mode, signals[0].confidence
+
+    def likeliest(labels: Sequence[str]) -> tuple[str, float]:
+        chosen = identify_audio(audio(), classifier, labels)
+        label, confidence = (chosen[0].mode, chosen[0].confidence) if chosen else (NOISE, 1.0)
+        return names.get(label, label), confidence
+
     for signal in lasting(signals):
-        if signal.mode in names:
-            return names[signal.mode], signal.confidence
-        alike = [each.label for each in classifier.taught if signal.mode in each.also]
-        if len(alike) == 1:
-            return names[alike[0]], signal.confidence
-        if alike:
-            chosen = identify_audio(audio(), classifier, alike)[0]
-            return names[chosen.mode], round(chosen.confidence * signal.confidence, 3)
-    return UNKNOWN, signals[0].confidence
+        if signal.mode in names or not (names or signal.mode == UNKNOWN):
+            return names.get(signal.mode, signal.mode), signal.confidence
+        if alike := [each.label for each in classifier.taught if signal.mode in each.also]:
+            name, confidence = likeliest(alike)
+            return name, round(confidence * signal.confidence, 3)
+    if not signals and (NOISE in names or not names):
+        return names.get(NOISE, NOISE), 1.0
+    if forced:
+        return likeliest([label for label in names or classifier.labels if label != UNKNOWN])
+    return UNKNOWN, signals[0].confidence if signals else 1.0
 
 
 def lasting(signals: Sequence[Signal]) -> list[Signal]:

@@ -62,7 +62,7 @@ def predict_recording(
     items = items or opened.annotations() or [Item(file)]
     if isinstance(model, Classifier):
         for item in items:
-            yield item, Prediction(*class_of(partial(_audio, opened, item), model))
+            yield item, Prediction(*class_of(partial(_audio, opened, item), model, forced))
         return
     framing = model.framing
     if opened.array is not None and not holds_samples(opened.array):

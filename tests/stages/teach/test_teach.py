@@ -18,7 +18,7 @@ from whatsig.recordings.wav import write_wav
 from whatsig.sources.collection import collect
 from whatsig.sources.specimens import load_specimens
 from whatsig.stages.teach import study, teach
-from whatsig.stages.teach.clips import Survey, common
+from whatsig.stages.teach.survey import Survey, common
 
 RATE = 8000
 NAME = "Bölk <b>, [red]7"
@@ -54,7 +54,6 @@ def save(folder, clips):
 def quickly(folder, **options):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(study, "TURNS", 6)
-        patch.setattr("whatsig.stages.teach.head.STEPS", 200)
         patch.setattr("whatsig.stages.teach.run.load_specimens", lambda: load_specimens()[::4])
         return teach(collect(folder / "clips"), folder / "model", **options)
 

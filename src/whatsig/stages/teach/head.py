@@ -10,8 +10,10 @@ from torch.nn.functional import cross_entropy, smooth_l1_loss
 
 OTHER = 0
 """The class of everything that is not taught. Taught classes count from 1."""
-OTHERS_A_STEP, TAUGHT_A_STEP, STEPS = 112, 16, 500
-LEARNING_RATE, WEIGHT_DECAY, DROPOUT = 4e-3, 0.1, 0.15
+OTHERS_A_STEP, TAUGHT_A_STEP, STEPS = 112, 32, 300
+LEARNING_RATE, WEIGHT_DECAY, DROPOUT = 3e-3, 0.1, 0.5
+BENEFIT_NATS = 1.0
+"""Three clips show less of a mode than there is, so a taught class has the benefit of the doubt."""
 
 
 @dataclass(frozen=True)
@@ -88,5 +90,6 @@ def _fit(rows: Rows, classes: int) -> Head:
     with torch.no_grad():
         head.read.weight.mul_(scale)
         head.read.bias.sub_(head.read.weight @ mean)
+        head.score.bias[OTHER] -= BENEFIT_NATS
         head.score.bias[counts == 0] = -100
     return head.eval()

@@ -1,7 +1,7 @@
 """Which of the unlabelled recordings to label next."""
 
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import islice
 
 import numpy as np
@@ -13,7 +13,7 @@ from whatsig.errors import WhatsigError
 from whatsig.evaluation.label_next import Suggestion, worth_labelling
 from whatsig.identify.classify import Classifier
 from whatsig.identify.isolate import WINDOW, isolate
-from whatsig.recordings.examples import Item
+from whatsig.sources.collection import Collection
 from whatsig.stages.teach.clips import Clip
 from whatsig.stages.teach.material import describe, read
 
@@ -21,12 +21,13 @@ MOST_SUGGESTIONS = 20
 
 
 def suggest(
-    items: Sequence[Item], clips: Iterable[Clip], model: Classifier, deadline: float
+    collection: Collection, clips: Iterable[Clip], model: Classifier, deadline: float
 ) -> tuple[list[Suggestion], list[str]]:
-    """Return the items most worth labelling, and a line on any that were not heard.
+    """Return the unlabelled items most worth labelling, and a line on any that were not heard.
 
     An empty recording is worth nothing, and one of the catalogue's modes little.
     """
+    items = [item for item in collection.items if not item.label]
     names = {each.label: each.name for each in model.taught}
     unknown = model.labels.index(UNKNOWN)
     heard, embeddings, doubts, notes = [], [], [], []
@@ -35,7 +36,7 @@ def suggest(
             notes.append(f"There was no time to hear {len(items) - number} unlabelled recordings")
             break
         try:
-            outputs = list(_outputs(read(item), model))
+            outputs = list(_outputs(read(item, collection.hints), model))
         except WhatsigError as error:
             notes.append(f"Left out: {error}")
             continue

@@ -19,12 +19,14 @@ from whatsig.identify.measure import Band
 from whatsig.identify.stream import SHORTEST
 from whatsig.recordings import AUDIO_RATE_HZ
 from whatsig.recordings.examples import Item, open_example
+from whatsig.recordings.recording import Hints
 from whatsig.sources.collection import Collection
-from whatsig.stages.teach.clips import Clip, Find, Survey, common
+from whatsig.stages.teach.clips import Clip
+from whatsig.stages.teach.survey import Find, Survey, common
 
 LONGEST_S = 120
 """Of a longer item, only the start is heard."""
-MOST_S = 3 * 3600
+MOST_S = 2 * 3600
 """Of all the items together."""
 FEWEST = 3
 """So many items of each class are read, however little time there is."""
@@ -45,13 +47,13 @@ def describe(item: Item) -> str:
     return item.name(Path())
 
 
-def read(item: Item) -> NDArray[np.float32]:
+def read(item: Item, hints: Hints | None) -> NDArray[np.float32]:
     """Return the audio of an item, at unit power."""
     first = round((item.start_s or 0) * AUDIO_RATE_HZ)
     stop = round(min((item.end_s or math.inf) * AUDIO_RATE_HZ, first + LONGEST_S * AUDIO_RATE_HZ))
     pieces, done = [np.zeros(0, np.float32)], 0
     with reading(item.file):
-        for chunk in open_example(item.file).recording.audio():
+        for chunk in open_example(item.file, hints).recording.audio():
             if done + len(chunk) > first:
                 pieces.append(chunk[max(first - done, 0) : stop - done])
             if (done := done + len(chunk)) >= stop:
@@ -83,7 +85,9 @@ def lessons_in(
         if len(own) >= FEWEST and (time.monotonic() > deadline or seconds > MOST_S):
             unread += 1
             continue
-        survey = Survey(read(item), model, (0, HZ[-1]) if label == NOISE else _band(item))
+        survey = Survey(
+            read(item, collection.hints), model, (0, HZ[-1]) if label == NOISE else _band(item)
+        )
         if survey.finds:
             own[item], seconds = survey, seconds + len(survey.audio) / AUDIO_RATE_HZ
         elif label != NOISE:

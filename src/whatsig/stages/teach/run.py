@@ -104,9 +104,8 @@ def _teach(collection: Collection, pupil: Pupil, work: Path, deadline: float, se
         results.append(Result(lesson, classes[lesson.label], near, own))
 
     final = pupil.write(head, list(classes.values()), kept, facts, work)
-    unlabelled = [item for item in collection.items if not item.label]
     clips = [clip for lesson in lessons for clip in lesson.clips]
-    suggestions, unheard = suggest(unlabelled, clips, final, by(SUGGESTED))
+    suggestions, unheard = suggest(collection, clips, final, by(SUGGESTED))
     notes += ["Time ran short, so there were fewer examples than usual"] * study.hurried
     skipped = [f"Left out: {line}" for line in collection.skipped]
     return Outcome(results, cost, suggestions, [*notes, *unheard, *skipped])

@@ -16,9 +16,9 @@ from whatsig.stages.teach.material import Lesson
 
 TURNS, FEWEST_TURNS = 24, 4
 """Each round is drawn in turns, so that it is of everything whenever time runs out."""
-SPECIMENS, NOBODIES, CLIPS, RESPEEDED, RECORDED = 56, 28, 20, 8, 2
+SPECIMENS, NOBODIES, CLIPS, RESPEEDED, RECORDED = 44, 24, 24, 6, 2
 """What one turn of the first round sends; the last three, for each class."""
-RIVALS = 36
+RIVALS = 28
 """What one turn of the second round sends."""
 KEPT = 400
 """Of each class, the examples that its bundle keeps for later lessons."""
