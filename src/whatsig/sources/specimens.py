@@ -55,7 +55,7 @@ def write_specimens(corpus: Dataset, file: Path = SPECIMENS_FILE) -> None:
     for index, label in enumerate(classes):
         if label == NOISE:
             continue
-        # Prose and contacts come first, then idling and random text, then any variants.
+        # The first four are of the four styles. Prose comes first, and then idling.
         own = [each for each in recordings if each.label == index]
         usual, variants = sorted(own[:4], key=lambda each: (each.style - 1) % 4), own[4:]
         count = int(np.clip(SHARE_HZ / MODES[label].bandwidth_hz, FEWEST, MOST))

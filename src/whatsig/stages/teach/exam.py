@@ -1,24 +1,19 @@
-"""Judge a lesson: by recordings that the head did not learn from, and by the other modes."""
+"""Judge a class: by recordings that the head did not learn from, and by what it is like."""
 
-import time
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from whatsig.bundle import softmax
 from whatsig.catalog import MODES, NOISE
-from whatsig.channel.conditions import TEST_CONDITIONS
 from whatsig.identify.classes import lasting
 from whatsig.identify.classify import Classifier
 from whatsig.identify.isolate import WINDOW, isolate
 from whatsig.identify.stream import identify_audio
 from whatsig.identify.taught import check
-from whatsig.sources.specimens import Specimen
 from whatsig.stages.teach.clips import Clip
-from whatsig.stages.teach.examples import Ear, Example
-from whatsig.stages.teach.head import OTHER, Head
+from whatsig.stages.teach.examples import Example
 from whatsig.stages.teach.material import Lesson
 
 FOLDS = 3
@@ -62,32 +57,3 @@ def near(lesson: Lesson, examples: Iterable[Example]) -> dict[str, float]:
     guesses = Counter(each.guess for each in examples if each.source in clips)
     shares = {label: round(count / guesses.total(), 2) for label, count in guesses.most_common(4)}
     return {label: share for label, share in shares.items() if share >= 0.03}
-
-
-@dataclass(frozen=True)
-class Cost:
-    """How many windows of the other modes, under `hf`, the head takes for a taught class."""
-
-    heard: Counter[str]
-    taken: Counter[tuple[str, str]]
-    """By the mode, and the class that it is taken for."""
-
-    @classmethod
-    def of(cls, head: Head, labels: Sequence[str], ear: Ear, deadline: float) -> "Cost":
-        cost, order = cls(Counter(), Counter()), ear.rng.permutation(len(ear.company))
-        for part in np.array_split(order, 16):
-            if cost.heard and time.monotonic() > deadline:
-                break
-            leads: list[Specimen] = [ear.company[number] for number in part]
-            for example in ear.hear(leads, TEST_CONDITIONS["hf"]):
-                if example.source:
-                    cost.heard[example.source.label] += 1
-                    if (best := head.chances(example.embedding[None]).argmax()) != OTHER:
-                        cost.taken[example.source.label, labels[int(best) - 1]] += 1
-        return cost
-
-    @property
-    def share(self) -> float:
-        """Every mode counts the same."""
-        lost = sum(count / self.heard[mode] for (mode, _), count in self.taken.items())
-        return lost / max(len(self.heard), 1)

@@ -12,8 +12,6 @@ OTHER = 0
 """The class of everything that is not taught. Taught classes count from 1."""
 OTHERS_A_STEP, TAUGHT_A_STEP, STEPS = 112, 32, 300
 LEARNING_RATE, WEIGHT_DECAY, DROPOUT = 3e-3, 0.1, 0.5
-BENEFIT_NATS = 1.0
-"""Three clips show less of a mode than there is, so a taught class has the benefit of the doubt."""
 
 
 @dataclass(frozen=True)
@@ -47,8 +45,14 @@ class Head(nn.Module):
         return self.score(hidden), self.locate(hidden).unflatten(1, (-1, 2))
 
     @torch.no_grad()
-    def chances(self, embeddings: NDArray[np.float32]) -> NDArray[np.float32]:
-        return self(torch.from_numpy(embeddings))[0].softmax(1).numpy()
+    def logits(self, embeddings: NDArray[np.float32]) -> NDArray[np.float32]:
+        return self(torch.from_numpy(embeddings))[0].numpy()
+
+    @torch.no_grad()
+    def favouring(self, nats: NDArray[np.float32]) -> "Head":
+        """Add to each class's logit."""
+        self.score.bias[1:] += torch.from_numpy(nats)
+        return self
 
 
 def fit(rows: Rows, classes: int, seed: int) -> Head:
@@ -90,6 +94,5 @@ def _fit(rows: Rows, classes: int) -> Head:
     with torch.no_grad():
         head.read.weight.mul_(scale)
         head.read.bias.sub_(head.read.weight @ mean)
-        head.score.bias[OTHER] -= BENEFIT_NATS
         head.score.bias[counts == 0] = -100
     return head.eval()

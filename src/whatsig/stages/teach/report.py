@@ -16,7 +16,7 @@ from whatsig.exports.words import mode_name, printable
 from whatsig.identify.taught import Taught
 from whatsig.recordings import AUDIO_RATE_HZ
 from whatsig.stages.teach.clips import Clip
-from whatsig.stages.teach.exam import Cost
+from whatsig.stages.teach.cost import Cost
 from whatsig.stages.teach.material import Lesson, describe
 
 ENOUGH_RECORDINGS = 3

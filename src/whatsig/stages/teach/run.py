@@ -23,6 +23,7 @@ from whatsig.stages.output import write_json
 from whatsig.stages.provenance import commit
 from whatsig.stages.teach import exam
 from whatsig.stages.teach.clips import Clip
+from whatsig.stages.teach.cost import Cost
 from whatsig.stages.teach.examples import Ear
 from whatsig.stages.teach.homework import suggest
 from whatsig.stages.teach.material import Lesson, lessons_in
@@ -32,7 +33,7 @@ from whatsig.stages.teach.study import Study
 from whatsig.stages.workspace import workspace
 
 MOST_CLASSES = 200
-READ, SURVEYED, REVISED, EXAMINED, COSTED, SUGGESTED = 0.2, 0.5, 0.62, 0.76, 0.8, 0.88
+READ, SURVEYED, REVISED, COSTED, EXAMINED, SUGGESTED = 0.2, 0.48, 0.58, 0.7, 0.82, 0.88
 """The share of the time by which each step ends."""
 CONFUSED = 0.25
 """A class that takes more of a mode's windows cannot be told from it."""
@@ -87,14 +88,16 @@ def _teach(collection: Collection, pupil: Pupil, work: Path, deadline: float, se
     study.survey(by(SURVEYED))
     study.revise(by(REVISED))
     head, kept, facts = study.head(), study.kept(), _provenance(lessons, pupil, seed)
+    cost = Cost.of(head, study.labels, study.ear, by(COSTED))
 
     answers: dict[Clip, str] = {}
     for fold in exam.folds_of(lessons):
         if time.monotonic() < by(EXAMINED):
-            trial = pupil.write(study.head(set(fold)), list(classes.values()), kept, facts, work)
+            ignorant = study.head(set(fold)).favouring(cost.benefits)
+            trial = pupil.write(ignorant, list(classes.values()), kept, facts, work)
             timely = (clip for clip in fold if time.monotonic() < by(EXAMINED))
             answers |= {clip: exam.name_of(clip, trial) for clip in timely}
-    cost, results = exam.Cost.of(head, study.labels, study.ear, by(COSTED)), []
+    results = []
     for lesson in lessons:
         own = {clip: answers[clip] for clip in lesson.clips if clip in answers}
         near = exam.near(lesson, study.examples)
@@ -103,7 +106,7 @@ def _teach(collection: Collection, pupil: Pupil, work: Path, deadline: float, se
         classes[lesson.label] = replace(taught, also=also)
         results.append(Result(lesson, classes[lesson.label], near, own))
 
-    final = pupil.write(head, list(classes.values()), kept, facts, work)
+    final = pupil.write(head.favouring(cost.benefits), list(classes.values()), kept, facts, work)
     clips = [clip for lesson in lessons for clip in lesson.clips]
     suggestions, unheard = suggest(collection, clips, final, by(SUGGESTED))
     notes += ["Time ran short, so there were fewer examples than usual"] * study.hurried
@@ -118,7 +121,7 @@ def _describe(lesson: Lesson, proofs: dict[str, float], earlier: Taught | None) 
     return Taught(lesson.name, lesson.label, clips, width_hz, earlier.also, proofs)
 
 
-def _confused(lesson: Lesson, answers: dict[Clip, str], cost: exam.Cost) -> list[str]:
+def _confused(lesson: Lesson, answers: dict[Clip, str], cost: Cost) -> list[str]:
     """Return the modes that a class's clips passed for, and that it is still mixed up with."""
     before = {find.heard_as for find in lesson.finds} & MODES.keys() - {lesson.label}
     return [

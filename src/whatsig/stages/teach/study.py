@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from whatsig.bundle import softmax
 from whatsig.catalog import MODES, NOISE
 from whatsig.sources.specimens import Specimen
 from whatsig.stages.teach.clips import Clip
@@ -53,7 +54,7 @@ class Study:
     def revise(self, deadline: float) -> None:
         """Hear more of the signals that a first head comes nearest to taking for a class."""
         own = [each for each in self.examples if each.source and not _clip_of(each)]
-        chances = self.head().chances(np.stack([each.embedding for each in own]))
+        chances = softmax(self.head().logits(np.stack([each.embedding for each in own])))
         risks: dict[Specimen, float] = defaultdict(float)
         for example, chance in zip(own, chances[:, 1:].sum(axis=1), strict=True):
             assert example.source
