@@ -146,7 +146,8 @@ def test_the_signal_that_clips_share_is_taken_and_not_a_louder_neighbour():
         surveys.append(Survey(0.1 * own + 0.2 * other + hiss(rng), model, None))
     finds = common(surveys, "new")
     assert [np.mean(each.band) for each in finds] == pytest.approx([700, 1900, 2300], abs=20)
-    assert surveys[0].cut(finds[0], "new").seconds == pytest.approx(6, abs=0.4)
+    clip = surveys[0].cut(finds[0], "new")
+    assert min(clip.start(RATE, rng) for _ in range(50)) > RATE  # It begins after 2 s.
 
 
 @pytest.mark.parametrize(

@@ -38,11 +38,6 @@ class Clip(Specimen):
         loud = np.quantile(power, 0.98)
         return np.cumsum(np.append(0, power >= min(1.3 * floor + 0.02 * loud, loud)))
 
-    @property
-    def seconds(self) -> float:
-        """For how long the signal is on."""
-        return float(self._presence[-1]) / AUDIO_RATE_HZ
-
     def start(self, length: int, rng: np.random.Generator) -> int:
         """Choose where a stretch begins, so that it holds much of the signal."""
         starts = rng.integers(max(len(self.audio) - length, 0) + 1, size=16)

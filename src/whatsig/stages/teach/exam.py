@@ -36,7 +36,9 @@ def folds_of(lessons: Sequence[Lesson]) -> list[list[Clip]]:
 def name_of(clip: Clip, model: Classifier) -> str:
     """Return what `identify` calls a clip's signal."""
     signals = identify_audio([clip.recorded], model)
-    own = lasting([each for each in signals if clip.kept[0] <= each.center_hz <= clip.kept[1]])
+    own = lasting(
+        [each for each in signals if clip.band[0] - 5 < each.center_hz < clip.band[1] + 5]
+    )
     return own[0].mode if own else NOISE
 
 

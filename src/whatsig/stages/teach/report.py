@@ -21,6 +21,7 @@ from whatsig.stages.teach.material import Lesson, describe
 
 ENOUGH_RECORDINGS = 3
 MOST_PICTURES, MOST_ROWS = 6, 30
+PICTURED_CLASSES = 12
 UNEVEN = 1.6
 """Clips whose widths differ by more than this factor may not show the same signal."""
 
@@ -112,7 +113,7 @@ class Outcome:
         }
 
     def write(self, file: Path) -> None:
-        sections = [_section(each) for each in self.results]
+        sections = [_section(each, n < PICTURED_CLASSES) for n, each in enumerate(self.results)]
         taken = [
             {
                 "Mode": mode_name(mode),
@@ -134,21 +135,25 @@ class Outcome:
         write_report(file, "What the identifier was taught", sections)
 
 
-def _section(result: Result) -> Section:
+def _section(result: Result, pictured: bool) -> Section:
     lesson = result.lesson
     rows = [
         {
             "Clip": describe(item),
             "Band": f"{find.band[0]:.0f}-{find.band[1]:.0f} Hz",
             "SNR": "" if lesson.label == NOISE else f"{find.snr_db:.0f} dB",
-            "Heard for": f"{clip.seconds:.0f} s",
             "Before": mode_name(find.heard_as),
             "When left out": mode_name(result.answers.get(clip, "")),
         }
         for item, find, clip in zip(lesson.items, lesson.finds, lesson.clips, strict=True)
     ]
     text = " ".join(result.sentences())
-    return Section(lesson.name, text, rows[:MOST_ROWS], [_waterfalls(lesson.clips)] if rows else [])
+    return Section(
+        lesson.name,
+        text,
+        rows[:MOST_ROWS],
+        [_waterfalls(lesson.clips)] if rows and pictured else [],
+    )
 
 
 def _waterfalls(clips: Sequence[Clip]) -> Figure:

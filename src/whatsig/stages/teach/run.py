@@ -3,6 +3,7 @@
 import hashlib
 import math
 import time
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -122,11 +123,12 @@ def _describe(lesson: Lesson, proofs: dict[str, float], earlier: Taught | None) 
 
 
 def _confused(lesson: Lesson, answers: dict[Clip, str], cost: Cost) -> list[str]:
-    """Return the modes that a class's clips passed for, and that it is still mixed up with."""
-    before = {find.heard_as for find in lesson.finds} & MODES.keys() - {lesson.label}
+    """Return the modes that a class's clips often passed for, and that it is still taken for."""
+    heard = Counter(find.heard_as for find in lesson.finds)
+    usual = {mode for mode, count in heard.items() if 3 * count > heard.total()}
     return [
         mode
-        for mode in before
+        for mode in usual & MODES.keys() - {lesson.label}
         if mode in answers.values() or cost.taken[mode, lesson.label] > CONFUSED * cost.heard[mode]
     ]
 

@@ -21,7 +21,7 @@ SPECIMENS, NOBODIES, CLIPS, RESPEEDED, RECORDED = 44, 24, 24, 6, 2
 """What one turn of the first round sends; the last three, for each class."""
 RIVALS = 28
 """What one turn of the second round sends."""
-KEPT = 400
+KEPT = 300
 """Of each class, the examples that its bundle keeps for later lessons."""
 
 
