@@ -76,10 +76,7 @@ class Classifier:
             )
         self._front_end = FRONT_ENDS[version]
         self.labels = card.labels
-        try:
-            self.taught = taught_in(card.frontend)
-        except TypeError as error:
-            raise WhatsigError(f"{bundle}: its list of taught classes is damaged") from error
+        self.taught = taught_in(self._bundle)
         self._signals = np.array(self.labels) != NOISE
         self._unknown = np.array(self.labels) == UNKNOWN
         uniform = [1 / len(self.labels)] * len(self.labels)

@@ -1,13 +1,15 @@
 """The classes that a user has taught an identifier, and how they stand up to the code checks."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from whatsig.bundle import Bundle
 from whatsig.catalog import MODES, UNKNOWN, Mode
+from whatsig.errors import WhatsigError
 from whatsig.identify.isolate import Isolated
 from whatsig.identify.verify import Verified, verify
 
@@ -40,9 +42,14 @@ class Taught:
         return MODES.get(label) or Mode(label, label, label, self.bandwidth_hz, summary=summary)
 
 
-def taught_in(frontend: Mapping[str, Any]) -> list[Taught]:
+def taught_in(bundle: Bundle) -> list[Taught]:
     """Return the classes in the order of the graph's `lesson` output, after its first."""
-    return [Taught(**fields) for fields in frontend.get("taught", [])]
+    with suppress(TypeError):
+        taught = [Taught(**fields) for fields in bundle.card.frontend.get("taught", [])]
+        listed = all(each.label in bundle.card.labels for each in taught)
+        if listed and bool(taught) == ("lesson" in bundle.outputs):
+            return taught
+    raise WhatsigError(f"{bundle.folder}: its list of taught classes does not match its graph")
 
 
 @dataclass(frozen=True)

@@ -164,3 +164,12 @@ def test_a_useless_clip_is_named_and_nothing_is_written(tmp_path, make, cause):
     with pytest.raises(WhatsigError, match=rf"1\.wav: {cause}"):
         quickly(tmp_path)
     assert not (tmp_path / "model").exists()
+
+
+def test_a_card_that_has_lost_its_classes_is_refused(lesson, tmp_path):
+    card = shutil.copytree(lesson, tmp_path / "model") / "bundle.json"
+    fields = json.loads(card.read_bytes())
+    fields["frontend"]["taught"] = [{"name": "only"}]
+    card.write_text(json.dumps(fields))
+    with pytest.raises(WhatsigError, match="taught classes"):
+        Classifier(card.parent)
