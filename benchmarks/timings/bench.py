@@ -34,7 +34,7 @@ def params(size: int) -> dict:
     seconds = {"train_s": 8 * size, "validation_s": 5 * size, "test_s": 16 * size}
     modes["ingest"] = {"seed": size, "modes": MODES, "paper": seconds}
     modes["augment"] |= dict.fromkeys(("test_windows", "validation_windows", "sweep_windows"), size)
-    modes["spectrogram"]["models"]["identifier"]["windows"] = 300 * size
+    modes["spectrogram"]["models"]["identifier"]["windows"] = 500 * size
     iq["ingest"]["source"] |= {"seed": size, "frames": 20 * size}
     iq["finetune"]["schedule"]["epochs"] = 2
     return file

@@ -9,9 +9,11 @@ import numpy as np
 
 from timings import server
 from timings.bench import GROWTH, WHATSIG, Bench, growth
-from timings.inputs import capture, clip, wav
+from timings.inputs import capture, clip, held_out, wav
 from timings.meter import Cost, measure
+from whatsig.channel.conditions import TEST_CONDITIONS
 from whatsig.datasets.store import open_dataset
+from whatsig.recordings.wav import write_wav
 
 FILE_API = """
 import sys
@@ -49,6 +51,20 @@ def frames(bench: Bench, size: int) -> Path:
     return bench.file(f"frames-{size}.npz", make)
 
 
+def lessons(bench: Bench, size: int) -> Path:
+    """Return a folder for each of two new modes: known ones, played at a wrong speed."""
+
+    def make(folder: Path) -> None:
+        held, rng = held_out(bench), np.random.default_rng(size)
+        for mode in held.modes[:2]:
+            (own := folder / f"slow-{mode}").mkdir(parents=True)
+            sent = held.send([mode] * 5 * size, 6, TEST_CONDITIONS["uhf"], rng).audio
+            for number, audio in enumerate(sent):
+                write_wav(own / f"{number}.wav", audio, 6000)
+
+    return bench.file(f"lessons-{size}", make)
+
+
 def run(bench: Bench) -> None:
     def audio(seconds: int, size: int) -> Path:
         return wav(bench, seconds * size)
@@ -66,7 +82,7 @@ def run(bench: Bench) -> None:
     work = {
         "`identify`, 6 min of audio": lambda n: identify(audio(360, n)),
         "`identify`, 5 s of I/Q at 1 MHz": lambda n: identify(capture(bench, 5 * n)),
-        "`identify`, 40 clips": lambda n: identify(*(clip(bench, i % 12) for i in range(40 * n))),
+        "`identify`, 50 clips": lambda n: identify(*(clip(bench, i % 12) for i in range(50 * n))),
         "`identify` with exports, 1 min": lambda n: identify(audio(60, n), *exports),
         "`identify --decode`, 6 s": lambda n: identify(audio(6, n), "--decode"),
         "`listen`, 1 min of audio": lambda n: whatsig("listen", "-", "--json", stdin=audio(60, n)),
@@ -81,6 +97,7 @@ def run(bench: Bench) -> None:
         },
         "HTTP `/api/listen`, 1 min": partial(served, server.stream),
         f"`learn --minutes {LEARN_MINUTES}`, 6,600 frames": lambda n: learn(frames(bench, n)),
+        "The same, 10 clips of audio": lambda n: learn(lessons(bench, n)),
         "`predict`, 6,600 frames": predict,
     }
     rows = {name: partial(growth, each) for name, each in work.items()}

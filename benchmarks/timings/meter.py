@@ -10,7 +10,7 @@ import sys
 import time
 from typing import NamedTuple
 
-CLEARED = ("MALLOC_", "OMP_", "OPENBLAS_", "MLFLOW_TRACKING", "PYTHONDONTWRITEBYTECODE")
+CLEARED = ("MALLOC_", "OMP_NUM_", "OPENBLAS_", "MLFLOW_TRACKING", "PYTHONDONTWRITEBYTECODE")
 """Commands run as in a user's shell, without what `make` sets."""
 
 
