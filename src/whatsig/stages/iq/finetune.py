@@ -78,19 +78,15 @@ def _finetune(
     rows = splits.labelled(Split.TRAIN)
     x, y = _validation(splits, params)
     schedule = _schedule(params, record)
-    if not len(y):
-        schedule = schedule.model_copy(update={"checks": 1})  # So the last weights are kept.
 
     def validate() -> float:
-        if not len(y):
-            return 0.0
         return float((logits_of(network, x, schedule.batch_size).argmax(1) == y).mean())
 
     record.finetuning = fit(
         method.objective(network),
         Labelled(splits, rows),
         examples=len(rows),
-        validate=validate,
+        validate=validate if len(y) else None,
         schedule=schedule,
         seed=record.seed,
         checkpoint=checkpoint,

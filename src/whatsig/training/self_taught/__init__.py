@@ -96,7 +96,7 @@ def teach(
             pupil,
             examples,
             examples=count,
-            validate=lambda: 0.0,
+            validate=None,
             schedule=schedule,
             seed=seed + number,
             checkpoint=checkpoint.with_stem(f"{checkpoint.stem}-round{number}"),
