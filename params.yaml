@@ -69,7 +69,7 @@ quick:
       source: {kind: modulations, frames: 500}
     augment: {labels: 0.1}
     pretrain:
-      methods: [awn, flacl-scratch, flacl, flacl-no-eph]
+      methods: [awn, flacl-scratch, flacl, flacl-no-eph, invariant]
       seeds: [0]
       sizes:
         flacl: {width: 64, heads: 2, layers: 2, feedforward: 128, tokens: 32, dropout: 0.1}
@@ -100,7 +100,7 @@ full:
       source: {kind: modulations, frames: 1000}
     augment: {labels: 0.1}
     pretrain:
-      methods: [flacl-scratch, flacl]
+      methods: [flacl-scratch, flacl, invariant]
       seeds: [0]
       sizes:
         flacl: {width: 64, heads: 2, layers: 2, feedforward: 128, tokens: 32, dropout: 0.1}

@@ -2,7 +2,7 @@
 
 import os
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Libraries read these as they are imported.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"

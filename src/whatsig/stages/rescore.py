@@ -111,8 +111,8 @@ class LabelledTest:
         self.digest = self._main.digest
 
     def score(self, bundle: Path) -> Scores:
-        card = Bundle(bundle).card
-        labels = [each.name for each in taught_in(card.frontend)] or card.labels
+        opened = Bundle(bundle)
+        labels = [each.name for each in taught_in(opened)] or opened.card.labels
 
         def right(path: Path, test: SplitTest | FramesTest | RecordingsTest) -> NDArray[np.bool_]:
             if not set(test.truth.tolist()) & set(labels):

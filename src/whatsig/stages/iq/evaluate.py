@@ -144,7 +144,10 @@ def _training(runs: list[Run], splits: Splits) -> Iterator[Section]:
         if record.seed == runs[0].seed
     }
     figure = curves(lines, "Training time, with pre-training (s)", "Validation accuracy (%)")
-    yield Section("Training", f"Seed {runs[0].seed}. Each run keeps its best point.", (), [figure])
+    text = (
+        f"Seed {runs[0].seed}. The papers' methods keep their best point, and Invariant its last."
+    )
+    yield Section("Training", text, (), [figure])
 
 
 def _data(splits: Splits) -> Section:
