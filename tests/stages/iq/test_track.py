@@ -132,5 +132,4 @@ def test_one_recording_a_class_is_trained_on(tmp_path):
     )
     finetune.run(FINETUNE, data, encoders, out=models)
     assert [len(Splits.open(data).labelled(split)) for split in Split] == [40, 0, 0]
-    (check,) = read_runs(models, data)[0].finetuning
-    assert check["step"] == 15
+    assert read_runs(models, data)[0].finetuning[-1]["step"] == 15

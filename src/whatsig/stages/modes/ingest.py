@@ -47,7 +47,9 @@ def run(params: Ingest, *, out: Path) -> None:
 
         jobs = params.workers or SESSIONS_PER_CORE * cpu_count()
         threads = Parallel(jobs, prefer="threads", return_as="generator_unordered")
-        finished = threads(map(delayed(record), range(len(sessions))))
+        # Radiofax is sent in real time. Taken together, its sessions would leave every core idle.
+        mixed = np.random.default_rng(0).permutation(len(sessions)).tolist()
+        finished = threads(map(delayed(record), mixed))
         list(tqdm(finished, "recording", len(sessions), mininterval=5))
 
         def session_band(index: int) -> tuple[float, float]:
