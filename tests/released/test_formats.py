@@ -2,7 +2,8 @@
 
 version-1.zip holds outputs of the real stages, at tiny sizes. `identifier-1`, of front end 1, is
 from whatsig 0.1.0, and the rest from the release after it. answers.json has what those releases
-made of them. Never write either again: for a new format, add another archive.
+made of them. version-1-learned.zip has the bundles that 0.2.0 added: a taught identifier, and a
+model of recordings. Never write any of them again: for a new format, add another archive.
 """
 
 import hashlib
@@ -25,7 +26,9 @@ ANSWERS = json.loads((HERE / "answers.json").read_text())
 
 @pytest.fixture(scope="module")
 def stored(tmp_path_factory):
-    shutil.unpack_archive(HERE / "version-1.zip", folder := tmp_path_factory.mktemp("stored"))
+    folder = tmp_path_factory.mktemp("stored")
+    for archive in HERE.glob("*.zip"):
+        shutil.unpack_archive(archive, folder)
     return folder
 
 
@@ -72,3 +75,15 @@ def test_a_model_of_frames_gives_its_answers(stored, whatsig):
     assert len(lines) == 90
     for line, then in zip(lines, ANSWERS["predict"], strict=False):
         assert {key: json.loads(line)[key] for key in then} == pytest.approx(then, abs=1e-5)
+
+
+def test_a_model_of_recordings_names_them_and_knows_what_it_does_not(stored, whatsig):
+    files = [stored / f"{name}_200ksps.cf32" for name in ("bpsk", "gfsk", "sweep")]
+    lines = whatsig("predict", "--json", stored / "invariant", *files).stdout.splitlines()
+    assert [json.loads(line)["label"] for line in lines] == ["BPSK", "GFSK", "unknown"]
+
+
+def test_a_taught_identifier_names_its_mode(stored, whatsig):
+    printed = whatsig("identify", "--json", stored / "mine.wav", "--model", stored / "taught")
+    (signal,) = json.loads(printed.stdout)["signals"]
+    assert (signal["mode"], signal["confidence"]) == ("mine", pytest.approx(0.786, abs=0.03))
