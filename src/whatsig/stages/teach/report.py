@@ -52,7 +52,7 @@ class Result:
         lesson, clips = self.lesson, len(self.lesson.clips)
         yield f"Learned from {clips} clip{'s' * (clips != 1)}."
         if lesson.label != lesson.name:
-            yield f"`identify` calls it {lesson.label}."
+            yield f"identify calls it {lesson.label}."
         if self.answers:
             yield f"{self.right} of {len(self.answers)} were named rightly when left out in turn."
         if self.recordings < ENOUGH_RECORDINGS:
@@ -124,7 +124,7 @@ class Outcome:
         ]
         method = (
             f"These are {self.cost.heard.total()} windows of 4 s through a simulated HF channel, "
-            "cut from the specimens that the lesson used too. `identify` also checks codes and "
+            "cut from the specimens that the lesson used too. identify also checks codes and "
             "joins windows, which wins most of them back."
         )
         sections.append(Section("The other modes", f"{self._cost} {method}", taken))
