@@ -47,10 +47,11 @@ def results(run):
 
 
 def metrics(folder):
-    """All of them but the training time."""
+    """All of them but the times."""
+    times = {"training_seconds", "latency_ms"}
     return json.loads(
         (folder / "metrics.json").read_text(),
-        object_hook=lambda pairs: {k: v for k, v in pairs.items() if k != "training_seconds"},
+        object_hook=lambda pairs: {k: v for k, v in pairs.items() if k not in times},
     )
 
 
