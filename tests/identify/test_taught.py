@@ -8,21 +8,20 @@ from whatsig.identify.isolate import WINDOW, isolate
 from whatsig.identify.taught import Taught, check, weigh
 from whatsig.sources.specimens import load_specimens
 
-LABELS = ["olivia-8-250", "unknown", "mine"]
-
 
 @pytest.fixture(scope="module")
 def specimens():
     return load_specimens()
 
 
-def answer(specimens, mode, mine, proofs):
-    """What a window is called that the network takes for Olivia, and the head for "mine"."""
+def answer(specimens, mode, mine, proofs, rival="olivia-8-250"):
+    """What a window is called that the network takes for the rival, and the head for "mine"."""
+    labels = [rival, "unknown", "mine"]
     audio = next(each.audio for each in specimens if each.label == mode)[:WINDOW]
     hiss = np.random.default_rng(0).normal(0, audio.std() / 3, WINDOW).astype(np.float32)
-    checked = check(isolate(audio + hiss), LABELS, np.array([0.99, 0.01, 0]))
+    checked = check(isolate(audio + hiss), labels, np.array([0.99, 0.01, 0]))
     taught = [Taught("mine", "mine", 3, 250, proofs=proofs)]
-    return LABELS[weigh(checked, np.array([1 - mine, mine]), taught, LABELS).probabilities.argmax()]
+    return labels[weigh(checked, np.array([1 - mine, mine]), taught, labels).probabilities.argmax()]
 
 
 def test_a_code_overrules_a_taught_class_unless_its_clips_have_that_code(specimens):
@@ -32,6 +31,20 @@ def test_a_code_overrules_a_taught_class_unless_its_clips_have_that_code(specime
 
 def test_a_missing_code_counts_for_the_taught_class_and_not_for_unknown(specimens):
     assert answer(specimens, "mfsk31", 0.4, {}) == "mine"
+
+
+@pytest.mark.parametrize(
+    ("sent", "rival", "named"),
+    [
+        ("dominoex4", "dominoex4", "dominoex4"),
+        ("thor4", "thor4", "thor4"),
+        ("dominoex16", "dominoex16", "dominoex16"),
+        ("mfsk4", "thor4", "mine"),  # It also uses the tones between THOR's.
+        ("thor16", "dominoex16", "mine"),  # The same tones, but not the varicode.
+    ],
+)
+def test_tones_and_a_varicode_keep_a_mode_whose_code_does_not_show(specimens, sent, rival, named):
+    assert answer(specimens, sent, 0.95, {}, rival) == named
 
 
 def test_every_mode_has_specimens_whose_power_lies_in_their_bands(specimens):

@@ -17,6 +17,9 @@ WORTH_WEIGHING = 0.01
 """Taught classes that together are less likely than this are treated as any other label."""
 LIKELIER_WITHOUT_CODE = 10.0
 """What it does to a taught class's odds that the signal lacks the code of its rival."""
+MOST_FOR_FIT = 5.0
+"""A rival's tones and varicode show where no code does. A class that shares them reaches so many
+nats too, however noisy its clips."""
 
 
 @dataclass(frozen=True)
@@ -55,7 +58,7 @@ def taught_in(bundle: Bundle) -> list[Taught]:
 @dataclass(frozen=True)
 class Checked(Verified):
     proof: float = 0.0
-    """The nats by which a code speaks for the likeliest mode, against anything else."""
+    """The nats by which a code, or else a fit, speaks for the likeliest mode, against anything else."""
     refuted: bool = False
 
 
@@ -64,8 +67,9 @@ def check(window: Isolated, labels: Sequence[str], chances: NDArray[np.float64])
     verified = verify(window, [*labels, ""], np.append(chances, 1) / 2, always=True)
     odds, unknown = verified.probabilities[:-1] / verified.probabilities[-1], labels.index(UNKNOWN)
     added = odds[unknown] - chances[unknown]
-    proof = float(np.log(odds.sum() - added))
-    return Checked(odds / odds.sum(), verified.reversed, proof, refuted=bool(added > 0.5))
+    fit = min(verified.fits.get(labels[int(odds.argmax())], -np.inf), MOST_FOR_FIT)
+    proof = max(float(np.log(odds.sum() - added)), fit)
+    return Checked(odds / odds.sum(), verified.reversed, proof=proof, refuted=bool(added > 0.5))
 
 
 def weigh(

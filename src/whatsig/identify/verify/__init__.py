@@ -1,7 +1,7 @@
 """Settle, by their codes, between modes whose spectrograms look the same."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,6 +30,8 @@ class Verified:
     probabilities: NDArray[np.float64]
     reversed: float = 0.0
     """The evidence, in nats, that the sideband is reversed; below zero, that it is normal."""
+    fits: Mapping[str, float] = field(default_factory=dict)
+    """For each mode that was checked, the `fit` of its group's `Findings`."""
 
 
 def verify(
@@ -46,19 +48,20 @@ def verify(
     groups, members, twins = plan(tuple(labels))
     # How a network splits a pair of twins is only noise.
     verified = (probabilities + probabilities[twins]) / np.float64(2)
-    totals, reversals = members @ verified, np.zeros(len(labels))
+    totals, reversals, fits = members @ verified, np.zeros(len(labels)), {}
     for number in np.argsort(-totals)[:MOST_CHECKS]:
         group = groups[number]
         if totals[number] < WORTH_CHECKING or (verified[group.indices].max() > SURE and not always):
             break
         findings = group.check(window, group.modes)
         proof, reversals[group.indices] = findings.proof, _share(findings, group, verified)
+        fits |= dict.fromkeys(group.modes, findings.fit)
         if proof < findings.disproof and UNKNOWN in labels:
             verified[labels.index(UNKNOWN)] += UNKNOWN_ODDS * totals[number]
         verified[group.indices] *= np.exp(np.clip(proof, *PROOF) - PROOF[0])
         if proof > PROOF[1]:
             break
-    return Verified(verified / verified.sum(), float(reversals[verified.argmax()]))
+    return Verified(verified / verified.sum(), float(reversals[verified.argmax()]), fits)
 
 
 def _share(findings: Findings, group: Group, chances: NDArray[np.float64]) -> float:

@@ -20,6 +20,8 @@ PROBES = 128
 MISREAD = 1e-3
 MISTUNED = 0.02
 """The chance that the tones are not where any of the modes would have them."""
+SHARED_TONES = 5.0
+"""Other modes have the same tones, so these alone count for no more nats in a `fit`."""
 
 
 @dataclass(frozen=True)
@@ -79,10 +81,12 @@ def check(window: Isolated, modes: Sequence[str]) -> Findings:
         else:
             payload = varicode.evidence(values, "dominoex")
         totals.append(np.logaddexp.reduce(fits + unless_misread(payload, MISREAD)))
-    astray = np.log(likelihoods.mean(axis=0)).sum() + np.log(MISTUNED)
+    anywhere = float(np.log(likelihoods.mean(axis=0)).sum())
     best = modes[int(np.max(totals, axis=1).argmax())]
     proof = phrases.proof(outputs[best], coded[best]) if best in coded else 0
-    return Findings(np.logaddexp(totals, astray), proof, parity.DISPROOF)
+    by_tones = float(readings[formats[best].tones, formats[best].spacing][0].max())
+    fit = min(by_tones - anywhere, SHARED_TONES) + float(np.max(totals)) - by_tones
+    return Findings(np.logaddexp(totals, anywhere + np.log(MISTUNED)), proof, parity.DISPROOF, fit)
 
 
 def _read(likelihoods: Soft, count: int, spacing: int) -> tuple[Nats, Soft]:
