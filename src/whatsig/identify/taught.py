@@ -58,7 +58,7 @@ def taught_in(bundle: Bundle) -> list[Taught]:
 @dataclass(frozen=True)
 class Checked(Verified):
     proof: float = 0.0
-    """The nats by which a code, or else a fit, speaks for the likeliest mode, against anything else."""
+    """The nats by which a code, or else a fit, speaks for the likeliest mode against any other."""
     refuted: bool = False
 
 

@@ -26,7 +26,7 @@ class Findings:
     disproof: float = -40.0
     """Below this `proof`, the code is plainly absent."""
     fit: float = 0.0
-    """The best-fitting mode's evidence for its tones and what they carry, against any at its speed."""
+    """The best-fitting mode's evidence for its tones and their payload, against any tones."""
 
 
 def log_mean(values: ArrayLike, axis: int = 0, weights: ArrayLike | None = None) -> Nats:
