@@ -1,4 +1,4 @@
-"""Accuracy against the share of labels, through `whatsig learn --minutes 10`.
+"""Accuracy against the share of labels, through `whatsig learn`.
 
     python benchmarks/iq_labels.py WORK reference.pkl --labels 0.002 0.01 --seeds 0 1 2
     python benchmarks/iq_labels.py WORK reference.pkl --methods invariant-scratch
@@ -23,8 +23,8 @@ from matplotlib.ticker import FuncFormatter
 RUN_FILE = "benchmark.json"
 
 
-def run(data: Path, method: str, labels: float, seed: int, out: Path) -> None:
-    options = {"out": out, "method": method, "labels": labels, "seed": seed, "minutes": 10}
+def run(data: Path, method: str, labels: float, seed: int, minutes: float, out: Path) -> None:
+    options = {"out": out, "method": method, "labels": labels, "seed": seed, "minutes": minutes}
     command = [sys.executable, "-m", "whatsig", "learn", str(data)]
     before, started = sum(os.times()[2:4]), time.monotonic()
     subprocess.run(command + [f"--{name}={value}" for name, value in options.items()], check=True)
@@ -65,11 +65,12 @@ def main() -> None:
     parser.add_argument("--methods", nargs="*", default=["invariant"])
     parser.add_argument("--labels", nargs="+", type=float, default=[0.0005, 0.002, 0.01, 0.1])
     parser.add_argument("--seeds", nargs="+", type=int, default=[0])
+    parser.add_argument("--minutes", type=float, default=10, help="give another its own WORK")
     args = parser.parse_args()
     for method, labels, seed in product(args.methods, args.labels, args.seeds):
         out = args.work / f"{method}-{labels}-seed{seed}"
         if not out.exists():
-            run(args.data, method, labels, seed, out)
+            run(args.data, method, labels, seed, args.minutes, out)
     report(args.work)
 
 

@@ -23,7 +23,7 @@ from whatsig.training import ranks
 from whatsig.training.loop import fit
 from whatsig.training.self_taught.carrier import is_nuisance
 from whatsig.training.self_taught.pupil import Examples, Pupil
-from whatsig.training.self_taught.table import Tabulator, measure
+from whatsig.training.self_taught.table import Tabulator, measure, one_thread
 
 BATCH_SIZE, LEARNING_RATE, WEIGHT_DECAY = 256, 0.004, 0.1
 FEWEST_STEPS, PASSES, PASSES_OVER_UNLABELLED = 200, 40, 2
@@ -92,15 +92,16 @@ def teach(
             clock=budget.clock,
             device=budget.device,
         )
-        (row,) = fit(
-            pupil,
-            examples,
-            examples=count,
-            validate=None,
-            schedule=schedule,
-            seed=seed + number,
-            checkpoint=checkpoint.with_stem(f"{checkpoint.stem}-round{number}"),
-        ).checks
+        with one_thread():
+            (row,) = fit(
+                pupil,
+                examples,
+                examples=count,
+                validate=None,
+                schedule=schedule,
+                seed=seed + number,
+                checkpoint=checkpoint.with_stem(f"{checkpoint.stem}-round{number}"),
+            ).checks
         score = float(np.mean(pupil.guess(checked).argmax(1) == truth)) if len(truth) else 0.0
         rows.append({**row, "seconds": spent(), "score": score})
         if pool and number < rounds:

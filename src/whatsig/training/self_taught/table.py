@@ -1,7 +1,9 @@
 """Statistics worked out once and kept on disk, since a perceptron reads them far faster."""
 
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -18,14 +20,28 @@ from whatsig.training.ranks import leads
 
 BATCH_SAMPLES = 2**14
 """So many stay in a processor's cache."""
+MOST_THREADS = 4
+"""Python itself runs on only one at a time."""
 FEWEST_FRAMES = 512
 """So many are measured however little time there is."""
 
 
-@torch.no_grad()
+@contextmanager
+def one_thread() -> Iterator[int]:
+    """Yield the number of threads that torch had. On such small tensors they mostly spin."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield threads
+    finally:
+        torch.set_num_threads(threads)
+
+
 def measure(statistics: Statistics, x: Frames) -> Tensor:
+    """Each of torch's threads takes whole batches."""
     batches = torch.tensor(x).split(max(1, BATCH_SAMPLES // x.shape[2]))
-    return torch.cat([statistics(batch) for batch in batches])
+    with one_thread() as threads, ThreadPoolExecutor(min(threads, MOST_THREADS)) as pool:
+        return torch.cat(list(pool.map(statistics, batches)))
 
 
 @dataclass(frozen=True)
@@ -51,7 +67,7 @@ class Tabulator:
 
     def __call__(self, rows: NDArray[np.int64], copies: int, stop: Callable[[], bool]) -> Table:
         """Measure frames and noisier copies of them, in the given order, until told to stop."""
-        step, done = max(1, 8 * BATCH_SAMPLES // self.x.shape[2] // (1 + copies)), 0
+        step, done = max(1, 16 * BATCH_SAMPLES // self.x.shape[2] // (1 + copies)), 0
         self.folder.mkdir(parents=True, exist_ok=True)
         bar = tqdm(
             desc="statistics", total=len(rows), unit=" frames", mininterval=5, disable=not leads()
