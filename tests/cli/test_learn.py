@@ -5,11 +5,13 @@ import sys
 import numpy as np
 import pytest
 
+from whatsig.datasets.store import Split
 from whatsig.identify.labelling import open_model, predict_recording
 from whatsig.params.iq import File
 from whatsig.recordings.wav import write_wav
 from whatsig.stages.iq import budget, evaluate
 from whatsig.stages.iq import learn as learning
+from whatsig.stages.iq.runs import Splits
 
 CLASSES = ["<b>low</b>", "high $tone$"]
 
@@ -49,6 +51,22 @@ def test_the_metrics_give_the_cost_and_the_frames_to_label(folder):
     assert cost["latency_ms"] > 0
     assert len({each["recording"] for each in metrics["label_next"]}) == 10
     assert metrics["too_few_examples"] == []
+
+
+@pytest.mark.parametrize(("samples", "tested"), [(64 * 300, 300), (1, 200), (10**9, 500)])
+def test_a_large_data_set_has_no_more_test_frames_than_there_is_time_for(
+    tmp_path, monkeypatch, samples, tested
+):
+    def count(method, seed, data, *_):
+        raise KeyboardInterrupt(len(Splits.open(data).labelled(Split.TEST)))
+
+    x, y = tones(5000, seed=0)
+    np.savez(tmp_path / "a.npz", x=x, y=y)
+    monkeypatch.setattr(budget, "TESTED_SAMPLES_A_MINUTE", samples)
+    monkeypatch.setattr(learning, "train", count)
+    with pytest.raises(KeyboardInterrupt) as stop:
+        learning.learn(File(kind="file", path=tmp_path / "a.npz"), tmp_path / "out", minutes=1)
+    assert stop.value.args == (tested,)
 
 
 def test_predict_labels_new_frames_at_another_level(folder, whatsig):

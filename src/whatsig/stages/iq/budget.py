@@ -7,7 +7,7 @@ from pathlib import Path
 import torch
 from torch import nn
 
-from whatsig.datasets.store import Split
+from whatsig.datasets.store import UNLABELLED, Split, open_dataset
 from whatsig.models.iq.statistics import Statistics
 from whatsig.params import iq
 from whatsig.params.base import Schedule
@@ -23,11 +23,20 @@ MOST_EPOCHS, FEWEST_STEPS = 100, 3000
 EXPORT_AND_REPORT_S, STATISTICS_EXPORT_AND_REPORT_S = 12.0, 22.0
 REFERENCE_FRAMES = 4000
 """About as many as `evaluate` reads to learn what is unknown."""
+TESTED_SAMPLES_A_MINUTE, TESTED_A_CLASS = 3 * 2**20, 100
 
 
 def validation_share(method: str) -> float:
     """A method that chooses nothing on validation frames trains on them instead."""
     return 0.0 if isinstance(find_method(method), SelfTaught) else iq.Augment().validation
+
+
+def affordable_test(share: float, frames: Path, minutes: float) -> float:
+    """Lower the test split's share of a large data set, whose scoring would leave no time."""
+    data = open_dataset(frames)
+    most = minutes * TESTED_SAMPLES_A_MINUTE / data["x"].shape[2]
+    most = max(most, TESTED_A_CLASS * len(data.metadata.classes))
+    return min(share, most / max(1, int((data["y"] != UNLABELLED).sum())))
 
 
 def train(

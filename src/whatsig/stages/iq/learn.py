@@ -20,7 +20,7 @@ from whatsig.sources.collection import Collection
 from whatsig.sources.iq.layouts import collection_of
 from whatsig.stages.delivery import METRICS_FILE, REPORT_FILE, deliver, require_empty
 from whatsig.stages.iq import augment, evaluate, ingest
-from whatsig.stages.iq.budget import train, validation_share
+from whatsig.stages.iq.budget import affordable_test, train, validation_share
 from whatsig.stages.iq.runs import MODEL_FOLDER
 from whatsig.stages.output import digest, receipt
 from whatsig.stages.workspace import SCRATCH, workspace
@@ -119,6 +119,7 @@ def _classify(
         frames, data, encoders, trained, report = (work / str(step) for step in range(5))
         models = work / SCRATCH / "models"  # The next run takes these, if this one dies later on.
         ingest.run(iq_sources.Ingest(source=source), out=frames, collection=collection)
+        split = split.model_copy(update={"test": affordable_test(split.test, frames, minutes)})
         augment.run(split, frames, out=data)
         shutil.rmtree(frames)
         if not (models.exists() and digest(data) in receipt(models)["inputs"]):
