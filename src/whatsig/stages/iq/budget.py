@@ -2,6 +2,7 @@
 
 import math
 import time
+import timeit
 from pathlib import Path
 
 import torch
@@ -15,6 +16,7 @@ from whatsig.stages.iq import finetune, pretrain
 from whatsig.stages.iq.runs import Splits
 from whatsig.training.methods import find_method
 from whatsig.training.methods.method import Method, SelfTaught
+from whatsig.training.self_taught.table import one_thread
 
 SIZES = iq.Sizes(flacl=iq.NARROW, tcssamr=iq.NARROW)
 BATCH_SIZE, VALIDATION_FRAMES = 64, 4000
@@ -83,9 +85,8 @@ def _closing_seconds(method: Method | SelfTaught, splits: Splits) -> float:
     else:
         network, fixed_s = method.network(length, classes, SIZES).eval(), EXPORT_AND_REPORT_S
     batch = torch.tensor(splits.data["x"][:32])
-    network(batch)
-    before = time.monotonic()
-    network(batch)
+    with one_thread():  # On a busy machine, threads that wait for each other seem far slower.
+        seconds = min(timeit.repeat(lambda: network(batch), number=1, repeat=4))
     checked = min(VALIDATION_FRAMES, len(splits.labelled(Split.VALIDATION)))
     frames = 2 * checked + len(splits.labelled(Split.TEST)) + REFERENCE_FRAMES
-    return fixed_s + frames * (time.monotonic() - before) / len(batch)
+    return fixed_s + frames * seconds / len(batch)
