@@ -48,7 +48,8 @@ def verify(
     groups, members, twins = plan(tuple(labels))
     # How a network splits a pair of twins is only noise.
     verified = (probabilities + probabilities[twins]) / np.float64(2)
-    totals, reversals, fits = members @ verified, np.zeros(len(labels)), {}
+    totals, reversals = members @ verified, np.zeros(len(labels))
+    fits: dict[str, float] = {}
     for number in np.argsort(-totals)[:MOST_CHECKS]:
         group = groups[number]
         if totals[number] < WORTH_CHECKING or (verified[group.indices].max() > SURE and not always):
