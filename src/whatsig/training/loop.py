@@ -56,6 +56,17 @@ def _without_denormals() -> Iterator[None]:
         torch.set_flush_denormal(False)
 
 
+@contextmanager
+def one_torch_thread() -> Iterator[int]:
+    """Yield the number of threads that torch had. On small tensors they mostly spin."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield threads
+    finally:
+        torch.set_num_threads(threads)
+
+
 def rate_factor(schedule: Schedule, progress: float) -> float:
     """Return the multiple of the learning rate that holds at a progress from 0 to 1."""
     if progress < schedule.warmup:

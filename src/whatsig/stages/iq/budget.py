@@ -14,9 +14,9 @@ from whatsig.params import iq
 from whatsig.params.base import Schedule
 from whatsig.stages.iq import finetune, pretrain
 from whatsig.stages.iq.runs import Splits
+from whatsig.training.loop import one_torch_thread
 from whatsig.training.methods import find_method
 from whatsig.training.methods.method import Method, SelfTaught
-from whatsig.training.self_taught.table import one_thread
 
 SIZES = iq.Sizes(flacl=iq.NARROW, tcssamr=iq.NARROW)
 BATCH_SIZE, VALIDATION_FRAMES = 64, 4000
@@ -85,7 +85,7 @@ def _closing_seconds(method: Method | SelfTaught, splits: Splits) -> float:
     else:
         network, fixed_s = method.network(length, classes, SIZES).eval(), EXPORT_AND_REPORT_S
     batch = torch.tensor(splits.data["x"][:32])
-    with one_thread():  # On a busy machine, threads that wait for each other seem far slower.
+    with one_torch_thread():  # On a busy machine, threads that wait for each other seem far slower.
         seconds = min(timeit.repeat(lambda: network(batch), number=1, repeat=4))
     checked = min(VALIDATION_FRAMES, len(splits.labelled(Split.VALIDATION)))
     frames = 2 * checked + len(splits.labelled(Split.TEST)) + REFERENCE_FRAMES

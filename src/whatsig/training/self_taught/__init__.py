@@ -20,10 +20,10 @@ from whatsig.models.iq.statistics import Statistics
 from whatsig.params.base import Schedule
 from whatsig.params.iq import SelfTraining
 from whatsig.training import ranks
-from whatsig.training.loop import fit
+from whatsig.training.loop import fit, one_torch_thread
 from whatsig.training.self_taught.carrier import is_nuisance
 from whatsig.training.self_taught.pupil import Examples, Pupil
-from whatsig.training.self_taught.table import Tabulator, measure, one_thread
+from whatsig.training.self_taught.table import Tabulator, measure
 
 BATCH_SIZE, LEARNING_RATE, WEIGHT_DECAY = 256, 0.004, 0.1
 FEWEST_STEPS, PASSES, PASSES_OVER_UNLABELLED = 200, 40, 2
@@ -92,7 +92,7 @@ def teach(
             clock=budget.clock,
             device=budget.device,
         )
-        with one_thread():
+        with one_torch_thread():
             (row,) = fit(
                 pupil,
                 examples,

@@ -1,9 +1,8 @@
 """Statistics worked out once and kept on disk, since a perceptron reads them far faster."""
 
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,6 +15,7 @@ from tqdm import tqdm
 
 from whatsig.channel.iq_views import Frames, noisy_view
 from whatsig.models.iq.statistics import Statistics
+from whatsig.training.loop import one_torch_thread
 from whatsig.training.ranks import leads
 
 BATCH_SAMPLES = 2**14
@@ -26,21 +26,10 @@ FEWEST_FRAMES = 512
 """So many are measured however little time there is."""
 
 
-@contextmanager
-def one_thread() -> Iterator[int]:
-    """Yield the number of threads that torch had. On such small tensors they mostly spin."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        yield threads
-    finally:
-        torch.set_num_threads(threads)
-
-
 def measure(statistics: Statistics, x: Frames) -> Tensor:
     """Each of torch's threads takes whole batches."""
     batches = torch.tensor(x).split(max(1, BATCH_SAMPLES // x.shape[2]))
-    with one_thread() as threads, ThreadPoolExecutor(min(threads, MOST_THREADS)) as pool:
+    with one_torch_thread() as threads, ThreadPoolExecutor(min(threads, MOST_THREADS)) as pool:
         return torch.cat(list(pool.map(statistics, batches)))
 
 
