@@ -8,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.linalg import hadamard
 
-from whatsig.identify.verify import parity, varicode, walsh
+from whatsig.identify.isolate import WINDOW, isolate
+from whatsig.identify.verify import parity, phases, varicode, walsh
 
 CODES = [parity.K5, parity.K7, parity.K13, parity.K15, parity.K16]
 
@@ -72,3 +73,10 @@ def test_any_characters_show_a_varicode_and_arbitrary_symbols_do_not():
     sure = np.eye(16, dtype=np.float32)
     assert varicode.evidence(sure[:, nibbles], "dominoex") > 10
     assert varicode.evidence(sure[:, rng.integers(16, size=len(nibbles))], "dominoex") < -10
+
+
+def test_a_symbol_that_rounding_puts_past_the_window_is_left_out():
+    window = isolate(np.random.default_rng(677).standard_normal(WINDOW, np.float32))
+    chances = phases.chances(window, 470, 2)
+    assert chances.shape[-1] == pytest.approx(470 * WINDOW / 8000, abs=6)
+    assert chances.sum(axis=1) == pytest.approx(1, abs=1e-5)

@@ -70,6 +70,7 @@ def _symbols(window: Isolated, baud: float, carriers: int) -> tuple[NDArray[np.c
     line = nominal - reach + int(strengths.argmax())
     period = 2 * size / line
     times = np.arange(-np.angle(lines[line]) / (2 * np.pi) % 1 * period, z.shape[1] - 1, period)
+    times = times[times < z.shape[1] - 1]  # Rounding can take a range of floats past its end.
     before = times.astype(np.intp)
     early, late = z.take(before, axis=1), z.take(before + 1, axis=1)
     symbols = (early + (times - before).astype(np.float32) * (late - early)).T
